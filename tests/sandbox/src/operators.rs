@@ -1,0 +1,105 @@
+//! The provisioned cluster: a real API server on which recorded ClusterOperator states are replayed.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::api::Api;
+use crate::claims::{anything, condition, crd};
+
+pub const CONFIG: &str = "/apis/config.openshift.io/v1";
+pub const CONSOLE_URL: &str = "https://console.example.invalid";
+pub const RECORDINGS: [&str; 2] = ["4.17", "4.20"];
+
+/// The frames of a recording, each `{at_seconds, operators}`. The last, in which all are healthy, is ours.
+pub fn frames(recording: &str) -> Vec<Value> {
+    let text = std::fs::read_to_string(crate::root().join(format!("tests/fixtures/operators-{recording}.json")));
+    serde_json::from_str::<Value>(&text.unwrap()).unwrap()["frames"].as_array().unwrap().clone()
+}
+
+/// An operator's row in a frame, from the first letters of Available, Progressing and Degraded.
+pub fn row(letters: &str, message: &str) -> Value {
+    let word =
+        |index: usize| ["True", "False", "Unknown"].into_iter().find(|word| word.starts_with(&letters[index..=index]));
+    json!({"available": word(0), "progressing": word(1), "degraded": word(2), "message": message})
+}
+
+#[derive(Clone)]
+pub struct Guest {
+    pub api: Api,
+}
+
+impl Guest {
+    /// Starts a cluster that is healthy.
+    pub fn start() -> Self {
+        let guest = Self { api: Api::start() };
+        for kind in ["ClusterOperator", "ClusterVersion", "Console"] {
+            guest.api.install(&crd("config.openshift.io/v1", kind, "Cluster", &anything()));
+        }
+        guest.put("Console", "cluster", &json!({"consoleURL": CONSOLE_URL}));
+        guest.set_rollout("Completed");
+        guest.show(frames("4.20").last().unwrap(), &Value::Null);
+        (1..=3).for_each(|number| guest.set_node(&format!("worker-{number}"), "True"));
+        guest
+    }
+
+    fn put(&self, kind: &str, name: &str, status: &Value) {
+        let object = json!({"apiVersion": "config.openshift.io/v1", "kind": kind, "spec": {}, "status": status});
+        self.api.must("APPLY", &format!("{CONFIG}/{}s/{name}", kind.to_lowercase()), &object);
+    }
+
+    pub fn clear(&self) {
+        for collection in [&format!("{CONFIG}/clusteroperators"), &format!("{CONFIG}/clusterversions"), "/api/v1/nodes"]
+        {
+            self.api.must("DELETE", collection, &Value::Null);
+        }
+    }
+
+    /// `state` is Partial or Completed.
+    pub fn set_rollout(&self, state: &str) {
+        let progressing =
+            condition("Progressing", if state == "Completed" { "False" } else { "True" }, "", "Working towards 4.20.0");
+        let status = json!({"desired": {"version": "4.20.0"}, "history": [{"state": state, "version": "4.20.0"}], "conditions": [progressing]});
+        self.put("ClusterVersion", "version", &status);
+    }
+
+    pub fn set_node(&self, name: &str, ready: &str) {
+        self.api.send("POST", "/api/v1/nodes", &json!({"metadata": {"name": name}}));
+        let ready = condition("Ready", ready, if ready == "True" { "KubeletReady" } else { "KubeletNotReady" }, "");
+        self.api.must("PATCH", &format!("/api/v1/nodes/{name}/status"), &json!({"status": {"conditions": [ready]}}));
+    }
+
+    /// A null row is an operator without status.
+    pub fn set_operator(&self, name: &str, row: &Value) {
+        let mut message = row["message"].as_str();
+        let conditions =
+            [("Available", "True"), ("Degraded", "False"), ("Progressing", "False")].map(|(kind, good)| {
+                let status = row[kind.to_lowercase()].as_str()?;
+                // The tables have one message a row, which belongs to the worst condition.
+                Some(condition(kind, status, "", message.take_if(|_| status != good).unwrap_or_default()))
+            });
+        self.put("ClusterOperator", name, &json!({"conditions": conditions.into_iter().flatten().collect::<Vec<_>>()}));
+    }
+
+    /// Writes the operators that differ from the frame before.
+    pub fn show(&self, frame: &Value, before: &Value) {
+        for (name, row) in frame["operators"].as_object().unwrap() {
+            if before["operators"].get(name) != Some(row) {
+                self.set_operator(name, row);
+            }
+        }
+    }
+
+    /// Plays on from the first frame, `speed` times as fast as recorded. Returns when each later frame began and ended.
+    pub fn replay(&self, frames: &[Value], speed: f64) -> Vec<(Instant, Instant)> {
+        let started = Instant::now();
+        let play = |pair: &[Value]| {
+            let due = Duration::from_secs_f64(pair[1]["at_seconds"].as_f64().unwrap() / speed);
+            std::thread::sleep(due.saturating_sub(started.elapsed()));
+            let began = Instant::now();
+            self.show(&pair[1], &pair[0]);
+            (began, Instant::now())
+        };
+        frames.windows(2).map(play).collect()
+    }
+}
