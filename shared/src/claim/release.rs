@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::hold::Hold;
 use crate::input::{Name, Span, Uid};
 use crate::k8s::{Kube, KubeFlags, Object, secret};
+use crate::output::results::Results;
 use crate::output::{Out, log, yaml};
 use crate::wait::{self, Deadline, Pace, Verdict};
 
@@ -31,6 +32,8 @@ pub struct ReleaseOptions {
     timeout: Span,
     #[command(flatten)]
     out: Out,
+    #[command(flatten)]
+    results: Results,
     #[command(flatten)]
     hold: Hold,
     #[command(flatten)]
@@ -66,6 +69,10 @@ fn test_platform_claims(kube: Kube) -> Claims {
 
 /// Releases claims, and writes them out as they were last seen.
 pub async fn release(options: ReleaseOptions) -> Result<()> {
+    // A result that cannot be written is no reason to leave a cluster running.
+    if let Err(error) = options.results.prepare(&[]) {
+        tracing::warn!("{error}");
+    }
     let subject: Subject;
     let (selection, claims) = match &options.run_uid {
         Some(uid) if !options.source.is_given() => {

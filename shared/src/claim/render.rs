@@ -55,9 +55,6 @@ pub struct RenderOptions {
     /// The UID of the run that owns the claim
     #[arg(long, value_name = "UID", requires = "owner_name")]
     owner_uid: Option<Uid>,
-    /// Refuse to render a claim without an owner
-    #[arg(long, requires = "owner_name")]
-    require_owner: bool,
     /// The OpenShift CI workflow that installs the cluster
     #[arg(long, value_name = "NAME", required_unless_present = "template")]
     workflow: Option<String>,

@@ -30,7 +30,7 @@ fn parse_and_run<A: Parser>(given: &[OsString], job: impl AsyncFnOnce(A) -> Resu
     let words = argv::normalise(&command, given)?;
     // Known before parsing, so that a usage error is reported in the format asked for.
     log::init(words.iter().any(|word| word == "--log-format=json"));
-    let matches = match command.try_get_matches_from_mut(words) {
+    let matches = match command.try_get_matches_from_mut(&words) {
         Ok(matches) => matches,
         Err(help) if !help.use_stderr() => return output::print(help.to_string().as_bytes()),
         Err(usage) => return Err(usage_error(&usage)),
@@ -38,6 +38,7 @@ fn parse_and_run<A: Parser>(given: &[OsString], job: impl AsyncFnOnce(A) -> Resu
     if let Some(format) = matches.get_one::<generate::Format>("generate") {
         return output::print(&generate::render(*format, command)?);
     }
+    check_needs(&matches, &words)?;
     let args = A::from_arg_matches(&matches).map_err(|usage| usage_error(&usage))?;
     apply_request_timeout(&matches);
     // Fails only when a provider is already there.
@@ -71,6 +72,10 @@ fn with_common_flags(command: Command) -> Command {
         .value_parser(["text", "json"])
         .default_value("text")
         .help("Format of the log on stderr");
+    let needs = Arg::new("needs")
+        .long("needs")
+        .value_name("FLAGS")
+        .help("Exit 2 unless one of these comma-separated flags has a value; for Tasks, whose params may be empty");
     let generate = Arg::new("generate")
         .long("generate")
         .value_name("WHAT")
@@ -82,7 +87,17 @@ fn with_common_flags(command: Command) -> Command {
         .max_term_width(110)
         .next_help_heading("Common options")
         .args(talks_to_servers.then_some(request_timeout))
-        .args([log_format, generate])
+        .args([log_format, needs, generate])
+}
+
+/// An empty param means "not given", and a command's fallback for that may be another cluster than the Task means.
+fn check_needs(matches: &ArgMatches, words: &[String]) -> Result<()> {
+    let Some(needs) = matches.get_one::<String>("needs") else { return Ok(()) };
+    let flags: Vec<String> = needs.split(',').map(|flag| format!("--{flag}")).collect();
+    if words.iter().filter_map(|word| word.split_once('=')).any(|(given, _)| flags.iter().any(|flag| flag == given)) {
+        return Ok(());
+    }
+    Err(Error::input(format!("{} is empty; give its param a value", flags.join(" and "))))
 }
 
 fn apply_request_timeout(matches: &ArgMatches) {

@@ -96,11 +96,11 @@ mod tests {
             let name = *["dns", "ingress", "monitoring"].choose(random).unwrap();
             match random.random_range(0..20) {
                 0 | 1 => return (now, None),
-                2 => drop(cluster.remove(name)),
+                2 => _ = cluster.remove(name),
                 3..9 => {
-                    drop(cluster.insert(name, ["", "FFF", "TTF", "TFT", "UFF", "TUF", "TFU"].choose(random).unwrap()))
+                    cluster.insert(name, ["", "FFF", "TTF", "TFT", "UFF", "TUF", "TFU"].choose(random).unwrap());
                 }
-                _ => drop(cluster.insert(name, "TFF")),
+                _ => _ = cluster.insert(name, "TFF"),
             }
             (now, Some(cluster.clone()))
         };

@@ -1,0 +1,110 @@
+apiVersion: tekton.dev/v1
+kind: Task
+metadata:
+  name: deprovision-ephemeral-cluster
+  labels:
+    app.kubernetes.io/version: "0.1"
+spec:
+  description: Gives claimed clusters back and waits for their teardown. In a finally task it needs no params.
+  params:
+    - name: testPlatformClusterClaimName
+      type: string
+      default: ""
+      description: The claim's name, which covers its retries. When empty, every claim that this PipelineRun made.
+    - name: testPlatformClusterClaimNamespace
+      type: string
+      default: ""
+      description: The claim's namespace, if not the run's.
+    - name: timeout
+      type: string
+      default: 2h
+      description: How long to wait for the teardown.
+    - name: noWait
+      type: string
+      default: "false"
+      description: Whether to ask for the teardown without waiting for it.
+    - name: pipelineAggregateStatus
+      type: string
+      default: "None"
+      description: >-
+        The pipeline's tasks.status. State is gathered unless it is Succeeded, and the hold applies if it is Failed.
+    - name: hold
+      type: string
+      default: ""
+      description: How long to keep the cluster of a failed run for debugging, 24h at most.
+    - name: ociContainer
+      type: string
+      default: ""
+      description: The OCI artifact that receives the cluster's state. When empty, nothing is gathered.
+    - name: ociCredentialsSecret
+      type: string
+      default: oci-credentials
+      description: The Secret with the credentials for ociContainer.
+    - name: ociCredentialsSecretKey
+      type: string
+      default: ".dockerconfigjson"
+      description: The key of the docker config in that Secret.
+  results:
+    - name: failureCause
+      description: One line that says why the Task failed; empty on success.
+  volumes:
+    - name: oci-credentials
+      secret:
+        secretName: $(params.ociCredentialsSecret)
+        optional: true
+  stepTemplate:
+    securityContext:
+      runAsNonRoot: true
+      readOnlyRootFilesystem: true
+      allowPrivilegeEscalation: false
+  steps:
+    - name: gather-cluster
+      image: registry.invalid/cluster-steps:unpublished
+      onError: continue
+      when:
+        - {input: $(params.pipelineAggregateStatus), operator: notin, values: [Succeeded]}
+        - {input: $(params.ociContainer), operator: notin, values: [""]}
+      env:
+        - name: PIPELINE_RUN_UID
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.labels['tekton.dev/pipelineRunUID']
+      command: [gather-cluster]
+      args:
+        - --claim=$(params.testPlatformClusterClaimName)
+        - --run-uid=$(PIPELINE_RUN_UID)
+        - --needs=claim,run-uid
+        - --namespace=$(params.testPlatformClusterClaimNamespace)
+        - --out-dir=/workspace/artifacts/cluster-artifacts
+    - name: push-artifacts
+      image: registry.invalid/cluster-steps:unpublished
+      onError: continue
+      when:
+        - {input: $(params.pipelineAggregateStatus), operator: notin, values: [Succeeded]}
+        - {input: $(params.ociContainer), operator: notin, values: [""]}
+      volumeMounts:
+        - {name: oci-credentials, mountPath: /oci-credentials, readOnly: true}
+      command: [push-artifacts]
+      args:
+        - --oci-container=$(params.ociContainer)
+        - --oci-credentials=/oci-credentials/$(params.ociCredentialsSecretKey)
+        - /workspace/artifacts
+    - name: deprovision-ephemeral-cluster
+      image: registry.invalid/cluster-steps:unpublished
+      env:
+        - name: PIPELINE_RUN_UID
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.labels['tekton.dev/pipelineRunUID']
+      command: [release-claim]
+      args:
+        - --namespace=$(params.testPlatformClusterClaimNamespace)
+        - --run-uid=$(PIPELINE_RUN_UID)
+        - --timeout=$(params.timeout)
+        - --no-wait=$(params.noWait)
+        - --pipeline-aggregate-status=$(params.pipelineAggregateStatus)
+        - --hold=$(params.hold)
+        - --out=/dev/null
+        - --result=failureCause=$(results.failureCause.path)
+        - --
+        - $(params.testPlatformClusterClaimName)

@@ -1,0 +1,75 @@
+use std::fs;
+
+use sandbox::api::{kubectl, saved};
+use sandbox::claims::Tenant;
+use sandbox::process::scratch;
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+fn with_a_secret() -> Tenant {
+    let tenant = tenant();
+    tenant.create("demo");
+    tenant.put_kubeconfig("demo", &HEALTHY.api.kubeconfig());
+    tenant
+}
+
+#[test]
+fn one_key_goes_to_stdout_or_replaces_a_file_privately() {
+    let (tenant, expected) = (with_a_secret(), HEALTHY.api.kubeconfig());
+    assert_eq!(tenant.cmd("export-secret demo").env("RUST_LOG", "trace").run().ok().stdout, expected);
+
+    let file = saved("old");
+    let earlier_reader = fs::File::open(&file).unwrap();
+    tenant.cmd("export-secret --secret-ref demo --key kubeconfig --out").arg(&file).run().ok();
+    assert_eq!((read(&file), mode(&file)), (expected, 0o600));
+    assert_eq!(std::io::read_to_string(earlier_reader).unwrap(), "old", "the file was replaced, not rewritten");
+    assert_eq!(files_under(file.parent().unwrap()).len(), 1);
+}
+
+#[test]
+fn all_keys_go_to_a_folder() {
+    let folder = scratch().join("new");
+    with_a_secret().cmd("export-secret demo --out-dir").arg(&folder).run().ok();
+    let files: Vec<_> = files_under(&folder).iter().map(|file| (read(file), mode(file))).collect();
+    assert_eq!(files, [(String::new(), 0o600), (HEALTHY.api.kubeconfig(), 0o600)]);
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    let tenant = with_a_secret();
+    tenant.cmd("export-secret demo --key kubeAdminPassword").run().exits(1).says("keys with a value: kubeconfig");
+    tenant.cmd("export-secret --secret-ref other").run().exits(1).says("\"other\" not found");
+    tenant.cmd("export-secret demo --out /no/such/folder/file").run().exits(2).says("cannot write");
+}
+
+#[test]
+fn clusters_merge_into_one_file_without_harming_it() {
+    let tenant = with_a_secret();
+    tenant.put_kubeconfig("spoke", &tenant.api.kubeconfig());
+    let mut mine: Value = serde_yaml::from_str(&read(&tenant.kubeconfig)).unwrap();
+    mine["extensions"] = json!([{"name": "tool", "extension": {"answer": "no", "count": 2}}]);
+    let file = saved(&mine.to_string());
+    let merge = |secret: &str, name: &str| {
+        tenant.cmd(&format!("export-secret --secret-ref {secret} --context-name {name} --merge --out")).arg(&file)
+    };
+
+    for export in [merge("demo", "hub").start(), merge("spoke", "spoke").start(), merge("demo", "hub").start()] {
+        export.finish().ok();
+    }
+    let merged = read(&file);
+    let mut rest: Value = serde_yaml::from_str(&merged).unwrap();
+    for section in ["clusters", "users", "contexts"] {
+        assert_eq!(rest[section].as_array_mut().unwrap().split_off(1).len(), 2);
+    }
+    assert_eq!(rest, mine);
+    assert!(kubectl(&file).words("--context hub get nodes").run().ok().stdout.contains("worker-1"));
+    assert!(kubectl(&file).words("--context spoke get namespaces").run().ok().stdout.contains(&tenant.namespace));
+
+    merge("spoke", "hub").run().exits(2).says("already uses the name");
+    merge("demo", "admin").run().exits(2).says("already uses the name");
+    assert_eq!(read(&file), merged);
+    fs::write(&file, "my notes").unwrap();
+    merge("demo", "hub").run().exits(2).says("is not a kubeconfig");
+    assert_eq!(read(&file), "my notes");
+}

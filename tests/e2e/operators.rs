@@ -1,0 +1,214 @@
+use std::time::{Duration, Instant};
+
+use sandbox::api::{self, saved};
+use sandbox::eventually;
+use sandbox::operators::{CONFIG, Guest, RECORDINGS, frames, row};
+use sandbox::process::{Ended, Run, Running, scratch};
+use sandbox::server::{Action, Call, Server};
+use serde_json::{Value, json};
+
+use crate::harness::*;
+
+const WINDOW: Duration = Duration::from_secs(1);
+
+fn wait(guest: &Guest, flags: &str) -> Run {
+    cmd("wait-operators --kubeconfig").arg(saved(&guest.api.kubeconfig())).words(flags)
+}
+
+fn wait_through(proxy: &Server, guest: &Guest, flags: &str) -> Running {
+    let kubeconfig = api::kubeconfig(&proxy.url, &json!({"token": guest.api.token}), "default");
+    cmd("wait-operators --kubeconfig").arg(saved(&kubeconfig)).words(flags).start()
+}
+
+fn states(row: &Value) -> [Option<&str>; 3] {
+    ["available", "progressing", "degraded"].map(|field| row[field].as_str())
+}
+
+fn is_healthy(row: &Value) -> bool {
+    states(row) == [Some("True"), Some("False"), Some("False")]
+}
+
+/// Replays a recording and checks that the wait ends one window after the frame that the data implies.
+fn replayed(recording: &str, ignored: &str) -> Ended {
+    let (guest, frames) = (private_cluster(), frames(recording));
+    let passes = |frame: &Value| {
+        frame["operators"].as_object().unwrap().iter().all(|(name, row)| name == ignored || is_healthy(row))
+    };
+    let decisive = frames.iter().rposition(|frame| !passes(frame)).unwrap() + 1;
+    guest.show(&frames[0], &Value::Null);
+    let wait = wait(&guest, &format!("--stable-for 1s --ignore={ignored}")).start();
+    wait.wait_for("ready, waiting for");
+    // A frame outlasts the margin, so ending on the wrong one cannot pass.
+    let (began, ended) = guest.replay(&frames, 60.0 / 0.7)[decisive - 1];
+    let outcome = wait.finish().ok();
+    assert!(outcome.at >= began + WINDOW, "{recording} ended early");
+    assert!(
+        outcome.at <= ended + WINDOW + Duration::from_millis(500),
+        "{recording}: {:?} late",
+        outcome.at - ended - WINDOW
+    );
+    outcome
+}
+
+#[test]
+fn a_replay_ends_on_time_and_its_short_log_misses_nothing() {
+    for recording in RECORDINGS {
+        let whole = replayed(recording, "").stderr;
+        let (log, timeline) = whole.split_once("Timeline").unwrap();
+        let tables =
+            documents(format!("tests/fixtures/operators-{recording}.json"))[0]["table_bytes"].as_u64().unwrap();
+        println!("{recording}: a log of {} bytes for tables of {tables}", log.len());
+        assert!((log.len() as u64) < tables / 3, "{} bytes for {tables}:\n{log}", log.len());
+        assert!(timeline.lines().rev().nth(1).unwrap().contains('█') && timeline.contains("monitoring"), "{timeline}");
+
+        let frames = frames(recording);
+        for name in frames[0]["operators"].as_object().unwrap().keys() {
+            let mut rows: Vec<&Value> = frames.iter().map(|frame| &frame["operators"][name]).collect();
+            rows.dedup_by_key(|row| states(row));
+            let expected = rows.iter().skip(usize::from(is_healthy(rows[0]))).map(|row| {
+                let [available, progressing, degraded] = states(row);
+                [is_healthy(row), available == Some("False"), progressing == Some("True"), degraded == Some("True")]
+            });
+            let marker = format!("] {name}: ");
+            let mut logged: Vec<&str> =
+                log.lines().filter_map(|line| line.split_once(&marker)?.1.split(" - ").next()).collect();
+            logged.dedup();
+            let logged = logged.iter().map(|state| {
+                ["healthy", "Unavailable", "Progressing", "Degraded"]
+                    .map(|word| state.split(", ").any(|part| part == word))
+            });
+            assert_eq!(logged.collect::<Vec<_>>(), expected.collect::<Vec<_>>(), "{name} in:\n{log}");
+        }
+    }
+}
+
+#[test]
+fn a_replay_that_ignores_monitoring_ends_at_the_frame_that_the_data_implies() {
+    for recording in RECORDINGS {
+        replayed(recording, "monitoring").never_says("monitoring:");
+    }
+}
+
+#[test]
+fn the_shortest_flap_restarts_the_window() {
+    let guest = private_cluster();
+    guest.set_operator("dns", &row("TFF", ""));
+    let wait = wait(&guest, "--stable-for 3s").start();
+    wait.wait_for("must stay so");
+    std::thread::sleep(WINDOW);
+    guest.set_operator("dns", &row("TFT", "blip"));
+    let recovered = Instant::now();
+    guest.set_operator("dns", &row("TFF", ""));
+    assert!(wait.finish().ok().says("dns: Degraded - blip").at >= recovered + WINDOW * 3);
+}
+
+#[test]
+fn time_spent_disconnected_does_not_count() {
+    let proxy = Server::proxy(&HEALTHY.api.url);
+    let wait = wait_through(&proxy, &HEALTHY, "--stable-for 3s");
+    wait.wait_for("must stay so");
+    proxy.on(|_| Action::HangUp);
+    proxy.cut();
+    std::thread::sleep(WINDOW * 2);
+    let back = Instant::now();
+    proxy.heal();
+    assert!(wait.finish().ok().at >= back + WINDOW * 3);
+}
+
+#[test]
+fn a_flap_that_a_silent_watch_hid_is_caught_by_the_fresh_read() {
+    let guest = private_cluster();
+    guest.set_operator("dns", &row("TFF", ""));
+    let proxy = Server::proxy(&guest.api.url);
+    proxy.fault(2, Call::is_watch, || Action::Stall);
+    let wait = wait_through(&proxy, &guest, "--stable-for 2s");
+    eventually("the watches", || proxy.count(Call::is_watch) == 2);
+    guest.set_operator("dns", &row("FFF", ""));
+    let recovered = Instant::now();
+    guest.set_operator("dns", &row("TFF", ""));
+    assert!(wait.finish().ok().says("fell behind").at >= recovered + WINDOW * 2);
+}
+
+#[test]
+fn a_new_clusters_api_is_given_time() {
+    let proxy = Server::proxy(&HEALTHY.api.url);
+    proxy.on(|_| Action::HangUp);
+    let wait = wait_through(&proxy, &HEALTHY, "--stable-for 0s");
+    wait.wait_for("cannot reach");
+    for status in [401, 404, 503] {
+        proxy.on(move |_| refusal(status));
+        wait.wait_for(&format!("answered {status}"));
+    }
+    proxy.on(|call| if call.path.ends_with("clusterversions") { refusal(404) } else { Action::Pass });
+    wait.finish().ok();
+
+    let closed = saved(&api::kubeconfig("https://127.0.0.1:9", &json!({"token": "t"}), "default"));
+    cmd("wait-operators --stable-for 0 --timeout 1s --kubeconfig")
+        .arg(closed)
+        .run()
+        .exits(124)
+        .says("Connection refused");
+}
+
+#[test]
+fn policy_decides_what_counts() {
+    let guest = private_cluster();
+    let check = |flags: &str| wait(&guest, "--stable-for 0s --timeout 2s").words(flags).run();
+    check("").exits(124).says("operators: none found");
+    guest.set_operator("dns", &row("TFF", ""));
+    guest.set_operator("ingress", &row("TTT", ""));
+    guest.set_operator("console", &Value::Null);
+    check("--only dns").ok();
+    check("--only dns,dsn").exits(124).says("dsn: not found");
+    check("--require available").exits(124).says("waiting for console\n");
+    check("--require available --ignore console,consol").ok().says("--ignore names consol,");
+    check("--only dns --ignore dns").exits(2);
+
+    guest.set_rollout("Partial");
+    check("--only dns").exits(124).says("clusterversion: rolling out");
+    check("--only dns --ignore clusterversion").ok();
+    guest.set_rollout("Completed");
+    guest.set_node("a", "True");
+    guest.set_node("b", "False");
+    check("--only dns --min-nodes 1").ok();
+    check("--only dns --min-nodes 2").exits(124).says("nodes: 1 of 2 ready");
+}
+
+#[test]
+fn a_timeout_explains_itself_in_every_report() {
+    let (guest, folder) = (private_cluster(), scratch());
+    let message = format!("<a> & \"b\" {}the end", "very ".repeat(60));
+    guest.set_operator("dns", &row("TFF", ""));
+    guest.set_operator("ingress", &row("UFF", &message));
+    guest.set_node("worker", "False");
+    let flags = "--stable-for 1s --timeout 2s --json --junit junit.xml --result TEST_OUTPUT=output";
+    let ended = wait(&guest, flags).inside(&folder).run().exits(124);
+    let report = ended.says("ingress: Available=Unknown for 1s").says(&message).says("node worker: Ready=False").data();
+
+    assert_eq!([&report["result"], &report["checks"][1]["message"]], ["FAILURE", &message]);
+    assert!(read(folder.join("output")).contains(r#""successes":1,"failures":2"#));
+    let junit = read(folder.join("junit.xml"));
+    let (mut reader, mut failures) = (quick_xml::Reader::from_str(&junit), Vec::new());
+    loop {
+        match reader.read_event().unwrap() {
+            quick_xml::events::Event::Empty(failure) => {
+                failures.push(
+                    failure.try_get_attribute("message").unwrap().unwrap().unescape_value().unwrap().into_owned(),
+                );
+            }
+            quick_xml::events::Event::Eof => break,
+            _ => {}
+        }
+    }
+    assert_eq!((failures.len(), &failures[0]), (2, &format!("Available=Unknown: {message}")));
+}
+
+#[test]
+fn a_quiet_wait_has_a_heartbeat() {
+    let proxy = Server::proxy(&HEALTHY.api.url);
+    let wait = wait_through(&proxy, &HEALTHY, "--only dns,absent");
+    wait.wait_for("[1m] 1/2 ready, waiting for absent");
+    let lists = proxy.count(|call| call.path.starts_with(CONFIG) && !call.is_watch());
+    assert_eq!(lists, 2, "a watch that ends on time is resumed without listing");
+    wait.stop("TERM").exits(143).never_says("warning");
+}

@@ -1,0 +1,105 @@
+use sandbox::api::saved;
+use sandbox::claims::condition;
+use sandbox::process::Run;
+use serde_json::json;
+
+use crate::harness::*;
+use crate::render::as_saved;
+
+const EXAMPLE: &str = "tasks/examples/crossplane/database.yaml.tera";
+
+fn render(spec: &str) -> Run {
+    cmd("render-claim --template")
+        .arg(saved(&format!("apiVersion: a.example/v1\nkind: K\nmetadata: {{name: n}}\nspec:\n{spec}\n")))
+}
+
+fn example() -> Run {
+    cmd("render-claim --name db --set version=16.10 --template").arg(sandbox::root().join(EXAMPLE))
+}
+
+#[test]
+fn values_are_data_wherever_they_stand() {
+    let spec = "  bare: {{ v }}\n  joined: a-{{ v }}-b\n  double: \"{{ v }}\"\n  single: '{{ v }}'\n  block: |-\n    {{ v }}\n  \
+                flow: [{{ v }}]\n  {% set c %}{{ v }}{% endset %}captured: {{ c }}\n  {{ v }}: key # {{ v }}";
+    for value in ["x\ninjected: true", "\"'], {", "4.20", "no", "", " {{ 1 }} "] {
+        let claim = render(spec).arg("--set").arg(format!("v={value}")).run().ok().data();
+        let joined = format!("a-{value}-b");
+        let expected = json!({"bare": value, "joined": joined, "double": value, "single": value, "block": value, "flow": [value], "captured": value, value: "key"});
+        assert_eq!(claim["spec"], expected);
+    }
+}
+
+#[test]
+fn a_template_that_cannot_work_is_refused_with_the_cause() {
+    render("  a: {{ v | safe }}").words("--set v=1").run().exits(2).says("values are always data");
+    render("  a: {{ missing }}").run().exits(2).says("missing");
+    render("  a: {{ v }}\n  {{ v }}: b").words("--set v=a").run().exits(2).says("given twice");
+    render("  a: {% if %}").run().exits(2).says(":5");
+    render("  a: b").words("--set v").run().exits(2).says("KEY=VALUE");
+    render("  a: b").words("--workflow w").run().exits(2).says("cannot be used with");
+}
+
+#[test]
+fn a_template_reads_the_same_however_it_was_saved() {
+    let clean = example().run().ok().stdout;
+    for bytes in as_saved(&read(sandbox::root().join(EXAMPLE))) {
+        let file = saved("");
+        std::fs::write(&file, bytes).unwrap();
+        assert_eq!(cmd("render-claim --name db --set version=16.10 --template").arg(file).run().ok().stdout, clean);
+    }
+}
+
+#[test]
+fn the_documented_crossplane_example_runs_from_template_to_secret() {
+    let tenant = tenant();
+    let _controller = tenant.provide();
+    let page = read(sandbox::root().join("docs/claims.md"));
+    let script =
+        page.split("```sh\n").filter_map(|rest| rest.split("```").next()).find(|block| block.contains(EXAMPLE));
+    let script = script.unwrap().replace(EXAMPLE, &sandbox::root().join(EXAMPLE).to_string_lossy())
+        + "cat db-credentials/endpoint";
+    let ended = shell(&script).env("KUBECONFIG", &tenant.kubeconfig).run().ok().says("Released db");
+    assert!(ended.stdout.contains("storageGB: 50") && ended.stdout.ends_with("db.example.invalid"), "{}", ended.stdout);
+    assert!(tenant.api.list(&databases(&tenant.namespace)).is_empty());
+}
+
+fn databases(namespace: &str) -> String {
+    format!("/apis/database.example.org/v1alpha1/namespaces/{namespace}/postgresqlinstances")
+}
+
+#[test]
+fn conditions_from_an_older_generation_are_ignored() {
+    let tenant = tenant();
+    let claim = example().run().ok().stdout;
+    tenant.cmd("create-claim").stdin(&claim).run().ok();
+    tenant.cmd("create-claim").stdin(&claim).run().ok().says("Adopted PostgreSQLInstance");
+    let path = format!("{}/db", databases(&tenant.namespace));
+    tenant.api.must("PATCH", &path, &json!({"spec": {"parameters": {"storageGB": 40}}}));
+    let set = |generation: u32, ready: &str, synced: &str| {
+        let mut conditions = [condition("Ready", ready, "", ""), condition("Synced", synced, "Quota", "no room")];
+        conditions.iter_mut().for_each(|condition| condition["observedGeneration"] = generation.into());
+        tenant.api.must("PATCH", &format!("{path}/status"), &json!({"status": {"conditions": conditions}}));
+    };
+    let wait = || {
+        tenant
+            .cmd("wait-ready postgresqlinstance/db --for condition=Ready --fail-on condition=Synced=false --timeout 3s")
+            .run()
+    };
+
+    set(1, "True", "False");
+    wait().exits(124).says("waiting for Ready=True");
+    set(2, "False", "False");
+    wait().exits(1).says("Synced=False (Quota): no room");
+    set(2, "True", "True");
+    wait().ok();
+}
+
+#[test]
+fn a_kind_that_is_not_served_is_bad_input() {
+    tenant()
+        .cmd("create-claim")
+        .stdin(render("  a: b").run().ok().stdout)
+        .run()
+        .exits(2)
+        .says("does not serve K in a.example/v1");
+}
