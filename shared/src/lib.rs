@@ -4,16 +4,23 @@
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+pub mod artifacts;
 pub mod claim;
 pub mod health;
+pub mod rosa;
+pub mod secrets;
 
+mod aws;
 mod cli;
 mod error;
 mod hold;
 mod input;
 mod json;
 mod k8s;
+mod oauth;
+mod ocm;
 mod output;
+mod registry;
 mod wait;
 mod web;
 

@@ -17,5 +17,6 @@ mod verdict;
 pub use create::{CreateOptions, create};
 pub use export::{ExportOptions, export_secret};
 pub use ready::{ReadyOptions, wait_ready};
+pub(crate) use release::live_secrets;
 pub use release::{ReleaseOptions, release};
 pub use render::{RenderOptions, render};

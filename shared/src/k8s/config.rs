@@ -37,6 +37,11 @@ impl KubeFlags {
         Kube::new(config)
     }
 
+    /// Whether the pod's service account is what [`Self::connect`] uses.
+    pub(crate) fn is_in_pod(&self) -> bool {
+        input::variable("KUBERNETES_SERVICE_HOST").is_some() && matches!(self.load(), Ok(None))
+    }
+
     fn load(&self) -> Result<Option<Kubeconfig>> {
         if let Some(path) = &self.kubeconfig {
             return read(path).map(Some);

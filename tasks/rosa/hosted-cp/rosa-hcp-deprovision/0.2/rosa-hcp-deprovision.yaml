@@ -1,0 +1,123 @@
+apiVersion: tekton.dev/v1
+kind: Task
+metadata:
+  name: collect-artifacts-deprovision-rosa
+  labels:
+    app.kubernetes.io/version: "0.2"
+spec:
+  description: >-
+    Saves the state of a failed run's ROSA cluster, then deletes the cluster. It needs only the name and the
+    credentials.
+  params:
+    - name: test-name
+      type: string
+      default: ""
+      description: Not used; accepted so that existing pipelines keep working.
+    - name: ocp-login-command
+      type: string
+      default: ""
+      description: How to log in to gather state. Without a password in it, the provision Task's Secret is used.
+    - name: oci-container
+      type: string
+      default: ""
+      description: The OCI artifact that receives the cluster's state. When empty, nothing is gathered.
+    - name: cluster-name
+      type: string
+      description: The cluster's name.
+    - name: konflux-test-infra-secret
+      type: string
+      description: The Secret with the cloud credentials.
+    - name: cloud-credential-key
+      type: string
+      description: The key of the credentials file in that Secret.
+    - name: pipeline-aggregate-status
+      type: string
+      default: "None"
+      description: >-
+        The pipeline's tasks.status. State is gathered unless it is Succeeded, and the hold applies if it is Failed.
+    - name: wait
+      type: string
+      default: "false"
+      description: Whether to wait until the cluster is gone.
+    - name: timeout
+      type: string
+      default: 60m
+      description: How long the delete may take.
+    - name: hold
+      type: string
+      default: ""
+      description: How long to keep the cluster of a failed run for debugging, 24h at most.
+    - name: fail-on-leftovers
+      type: string
+      default: "false"
+      description: Whether anything that could not be deleted fails the Task.
+    - name: force
+      type: string
+      default: "false"
+      description: Whether to delete a cluster that another run owns.
+  results:
+    - name: leftovers
+      description: What could not be deleted, shortened to fit; empty when nothing is left.
+    - name: failure-cause
+      description: One line that says why the Task failed; empty on success.
+  volumes:
+    - name: credentials
+      secret:
+        secretName: $(params.konflux-test-infra-secret)
+  stepTemplate:
+    securityContext:
+      runAsNonRoot: true
+      readOnlyRootFilesystem: true
+      allowPrivilegeEscalation: false
+  steps:
+    - name: collect-artifacts
+      image: registry.invalid/cluster-steps:unpublished
+      onError: continue
+      when:
+        - {input: $(params.pipeline-aggregate-status), operator: notin, values: [Succeeded]}
+        - {input: $(params.oci-container), operator: notin, values: [""]}
+      env:
+        - name: OC_LOGIN_COMMAND
+          value: $(params.ocp-login-command)
+      command: [gather-cluster]
+      args:
+        - --secret-ref=$(params.cluster-name)-credentials
+        - --out-dir=/workspace/artifacts/cluster-artifacts
+    - name: push-artifacts
+      image: registry.invalid/cluster-steps:unpublished
+      onError: continue
+      when:
+        - {input: $(params.pipeline-aggregate-status), operator: notin, values: [Succeeded]}
+        - {input: $(params.oci-container), operator: notin, values: [""]}
+      volumeMounts:
+        - {name: credentials, mountPath: /credentials, readOnly: true}
+      command: [push-artifacts]
+      args:
+        - --oci-container=$(params.oci-container)
+        - --oci-credentials=/credentials/oci-storage-dockerconfigjson
+        - /workspace/artifacts
+    - name: deprovision-rosa
+      image: registry.invalid/cluster-steps:unpublished
+      env:
+        - name: PIPELINE_RUN_UID
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.labels['tekton.dev/pipelineRunUID']
+      volumeMounts:
+        - {name: credentials, mountPath: /credentials, readOnly: true}
+      command: [rosa-delete]
+      args:
+        - --oidc=shared
+        - --credentials=/credentials/$(params.cloud-credential-key)
+        - --cluster-name=$(params.cluster-name)
+        - --wait=$(params.wait)
+        - --timeout=$(params.timeout)
+        - --pipeline-aggregate-status=$(params.pipeline-aggregate-status)
+        - --hold=$(params.hold)
+        - --fail-on-leftovers=$(params.fail-on-leftovers)
+        - --force=$(params.force)
+        - --secret-name=$(params.cluster-name)-credentials
+        - --namespace=$(context.taskRun.namespace)
+        - --run-uid=$(PIPELINE_RUN_UID)
+        - --result=leftovers=$(results.leftovers.path)
+        - --result=failure-cause=$(results.failure-cause.path)
