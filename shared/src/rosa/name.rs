@@ -28,3 +28,7 @@ pub(super) fn parse(name: &str) -> std::result::Result<String, &'static str> {
         .then(|| name.into())
         .ok_or("use up to 54 of a-z, 0-9 and '-', starting with a letter and not ending in '-', as in kx-1")
 }
+
+pub(super) fn parse_domain_prefix(prefix: &str) -> std::result::Result<String, &'static str> {
+    if prefix.len() > 15 { Err("use at most 15 characters") } else { parse(prefix) }
+}

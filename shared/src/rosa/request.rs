@@ -36,6 +36,12 @@ pub(super) struct Spec {
     /// Leave out konflux-ci, creation-date and cluster-type; rosa-sweep will then not remove the cluster
     #[arg(long)]
     no_default_tags: bool,
+    /// The start of the cluster's host names, up to 15 characters; otherwise OCM chooses
+    #[arg(long, value_name = "NAME", value_parser = name::parse_domain_prefix)]
+    domain_prefix: Option<String>,
+    /// Ask OCM to delete the cluster at this RFC 3339 time; not every organization may
+    #[arg(long, value_name = "TIME")]
+    expiration_time: Option<jiff::Timestamp>,
 }
 
 impl Spec {
@@ -106,6 +112,8 @@ impl Plan {
         let mut body = json!({
             "kind": "Cluster",
             "name": spec.cluster_name,
+            "domain_prefix": spec.domain_prefix,
+            "expiration_timestamp": spec.expiration_time,
             "product": {"id": "rosa"},
             "region": {"id": self.region},
             "version": {"id": self.version_id, "channel_group": spec.channel},

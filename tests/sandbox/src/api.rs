@@ -58,6 +58,15 @@ impl Api {
         api
     }
 
+    /// A cluster that is running already, through `kubectl proxy`.
+    pub fn of(kubeconfig: &std::path::Path) -> Self {
+        let port = free_port();
+        let args = ["proxy".into(), format!("--port={port}"), format!("--kubeconfig={}", kubeconfig.display())];
+        let (url, daemon) = (format!("http://127.0.0.1:{port}"), Daemon::start(&tool("programs/bin/kubectl"), &args));
+        daemon.wait_until(|| fetch(HTTP.get(format!("{url}/readyz"))).0 == 200);
+        Self { url, token: String::new(), args: Vec::new(), daemon: Arc::new(Mutex::new(Some(daemon))) }
+    }
+
     pub fn kill(&self) {
         self.daemon.lock().unwrap().take();
     }
@@ -82,7 +91,8 @@ impl Api {
             body["metadata"]["name"] = path.rsplit('/').next().into();
         }
         let body = if body.is_null() { String::new() } else { body.to_string() };
-        let (status, text) = fetch(request.bearer_auth(&self.token).header("content-type", content_type).body(body));
+        let request = if self.token.is_empty() { request } else { request.bearer_auth(&self.token) };
+        let (status, text) = fetch(request.header("content-type", content_type).body(body));
         (status, serde_json::from_str(&text).unwrap_or(text.into()))
     }
 

@@ -2,13 +2,16 @@
 
 use serde_json::{Value, json};
 
+/// The label that tells our CRDs from real ones.
+pub(crate) const SIMULATED: &str = "cluster-steps/sandbox";
+
 pub fn crd(api_version: &str, kind: &str, scope: &str, schema: &Value) -> Value {
     let (group, version) = api_version.split_once('/').unwrap();
     let plural = format!("{}s", kind.to_lowercase());
     json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{group}")},
+        "metadata": {"name": format!("{plural}.{group}"), "labels": {SIMULATED: "true"}},
         "spec": {
             "group": group,
             "scope": scope,

@@ -11,7 +11,10 @@ mod crds;
 pub mod operators;
 pub mod pki;
 pub mod process;
+pub mod registry;
+pub mod rosa;
 pub mod server;
+pub mod tekton;
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::api::Api;
 use crate::claims::{anything, condition, crd};
+use crate::server::{Action, Call, Server};
 
 pub const CONFIG: &str = "/apis/config.openshift.io/v1";
 pub const CONSOLE_URL: &str = "https://console.example.invalid";
@@ -67,6 +68,29 @@ impl Guest {
         self.api.send("POST", "/api/v1/nodes", &json!({"metadata": {"name": name}}));
         let ready = condition("Ready", ready, if ready == "True" { "KubeletReady" } else { "KubeletNotReady" }, "");
         self.api.must("PATCH", &format!("/api/v1/nodes/{name}/status"), &json!({"status": {"conditions": [ready]}}));
+    }
+
+    /// Running pods of one container each.
+    pub fn add_pods(&self, namespace: &str, numbers: std::ops::Range<u32>) {
+        let (pods, container) =
+            (format!("/api/v1/namespaces/{namespace}/pods"), json!({"name": "main", "image": "none"}));
+        let running = json!({"name": "main", "image": "none", "imageID": "", "ready": true, "restartCount": 0, "state": {"running": {}}});
+        let status = json!({"phase": "Running", "conditions": [condition("Ready", "True", "", "")], "containerStatuses": [running]});
+        for name in numbers.map(|number| format!("pod-{number}")) {
+            self.api.must("POST", &pods, &json!({"metadata": {"name": name}, "spec": {"containers": [container]}}));
+            self.api.must("PATCH", &format!("{pods}/{name}/status"), &json!({"status": status}));
+        }
+    }
+
+    /// A proxy that stands in for the kubelets, with 4 KB of log for each container, and leaves the rest to `hook`.
+    pub fn with_pod_logs(&self, hook: impl Fn(&Call) -> Action + Send + Sync + 'static) -> Server {
+        let proxy = Server::proxy(&self.api.url);
+        proxy.on(
+            move |call| {
+                if call.path.ends_with("/log") { Action::Reply(200, "a log line\n".repeat(370)) } else { hook(call) }
+            },
+        );
+        proxy
     }
 
     /// A null row is an operator without status.

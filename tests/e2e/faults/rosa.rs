@@ -1,0 +1,102 @@
+use std::path::PathBuf;
+
+use sandbox::claims::Tenant;
+use sandbox::process::{Ended, Run, scratch};
+use sandbox::rosa::Rosa;
+use sandbox::server::Server;
+use serde_json::Value;
+
+use super::{Fault, KILL, Stage, World, suite};
+use crate::claim_tasks::least_tenant;
+use crate::harness::*;
+use crate::rosa_harness::*;
+
+struct Account {
+    rosa: Rosa,
+    tenant: Tenant,
+    mode: &'static str,
+    kubeconfig: PathBuf,
+    before: Value,
+}
+
+fn world(mode: &'static str) -> Account {
+    let rosa = rosa();
+    rosa.made("other-kx-1 --oidc per-cluster --no-default-tags");
+    rosa.aws.add_footprint("stranger");
+    Account { before: rosa.holdings(), rosa, tenant: least_tenant(), mode, kubeconfig: scratch().join("kubeconfig") }
+}
+
+impl World for Account {
+    fn proxies(&self) -> Vec<&Server> {
+        vec![&self.rosa.proxy, &self.rosa.aws.proxy, &self.tenant.proxy]
+    }
+
+    fn command(&self, stage: Stage) -> Run {
+        let line = format!("kx-1 --oidc {} --run-uid {RUN_UID} --secret-name kx", self.mode);
+        match stage {
+            Stage::Create => self
+                .rosa
+                .create(&line)
+                .arg("--kubeconfig-out")
+                .arg(&self.kubeconfig)
+                .env("KUBECONFIG", &self.tenant.kubeconfig),
+            Stage::Delete => self.rosa.delete(&line),
+        }
+    }
+
+    fn running(&self) -> usize {
+        self.rosa.running().iter().filter(|name| *name == "kx-1").count()
+    }
+
+    fn kubeconfig(&self) -> PathBuf {
+        self.kubeconfig.clone()
+    }
+
+    fn sweep(&self, case: Option<(&str, Fault)>, first: &Ended) {
+        let plan = self.rosa.cmd("rosa-sweep --older-than 0 --delete").run().ok().stdout;
+        let reported =
+            plan.lines().find(|line| line.contains("oidc-config")).and_then(|line| line.split_whitespace().nth(2));
+        match (case, reported) {
+            // The id never reached us.
+            (Some(("POST oidc_configs", Fault::LostReply | Fault::Signal(_))), Some(id)) => {
+                self.rosa.ocm().configs.retain(|config| config != id);
+            }
+            // It reached only the log and the result, from which it must be enough to delete the config.
+            (Some(("POST oidc_thumbprint", KILL)), Some(id)) => {
+                assert!(first.stderr.contains(id));
+                self.rosa.delete(&format!("kx-1 --oidc-config-id {id}")).run().ok();
+            }
+            _ => {}
+        }
+        assert_eq!(self.rosa.holdings(), self.before);
+        self.tenant.api.must(
+            "DELETE",
+            &format!("/api/v1/namespaces/{}/secrets/kx", self.tenant.namespace),
+            &Value::Null,
+        );
+    }
+}
+
+#[test]
+#[ignore = "slow: make test-faults"]
+fn shared_create() {
+    suite("ROSA shared", Stage::Create, || world("shared"));
+}
+
+#[test]
+#[ignore = "slow: make test-faults"]
+fn shared_delete() {
+    suite("ROSA shared", Stage::Delete, || world("shared"));
+}
+
+#[test]
+#[ignore = "slow: make test-faults"]
+fn per_cluster_create() {
+    suite("ROSA per-cluster", Stage::Create, || world("per-cluster"));
+}
+
+#[test]
+#[ignore = "slow: make test-faults"]
+fn per_cluster_delete() {
+    suite("ROSA per-cluster", Stage::Delete, || world("per-cluster"));
+}

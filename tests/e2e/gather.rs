@@ -1,0 +1,73 @@
+use sandbox::api::{self, saved};
+use sandbox::operators::row;
+use sandbox::process::{Run, scratch};
+use sandbox::server::{Action, Server};
+use serde_json::{Value, json};
+
+use crate::harness::*;
+use crate::rosa_harness::*;
+
+fn gather(proxy: &Server, token: &str, more: &str) -> Run {
+    let kubeconfig = saved(&api::kubeconfig(&proxy.url, &json!({"token": token}), "default"));
+    cmd(&format!("gather-cluster --out-dir . {more} --kubeconfig")).arg(kubeconfig)
+}
+
+#[test]
+fn it_saves_objects_and_logs_with_a_summary_and_never_reads_secrets() {
+    let (guest, folder) = (private_cluster(), scratch());
+    guest.set_operator("dns", &row("FTT", "no pods"));
+    guest.set_node("worker-1", "False");
+    let namespace = guest.api.new_namespace();
+    guest.add_pods(&namespace, 0..260);
+    let status = json!({"phase": "Pending", "conditions": [], "containerStatuses": [{
+        "name": "main", "image": "none", "imageID": "", "ready": false, "restartCount": 1,
+        "state": {"waiting": {"reason": "CrashLoopBackOff"}}, "lastState": {"terminated": {"exitCode": 1}},
+    }]});
+    guest.api.must("PATCH", &format!("/api/v1/namespaces/{namespace}/pods/pod-7/status"), &json!({"status": status}));
+    let proxy = guest.with_pod_logs(|call| match call.path.as_str() {
+        "/apis/apps/v1/deployments" => refusal(403),
+        _ => Action::Pass,
+    });
+
+    gather(&proxy, &guest.api.token, "").inside(&folder).run().ok().says("deployments: ").says("not on this cluster: ");
+    let summary = read(folder.join("00-summary.txt"));
+    for line in [
+        "Unhealthy operators: 1 of 1",
+        "no pods",
+        "worker-1",
+        "Unhealthy pods: 1 of 260",
+        "pod-7: Pending, CrashLoopBackOff",
+    ] {
+        assert!(summary.contains(line), "{line} is not in\n{summary}");
+    }
+    let pods: Value = serde_json::from_str(&read(folder.join("pods.json"))).unwrap();
+    assert_eq!(pods["items"].as_array().unwrap().len(), 260);
+    assert_eq!(files_under(&folder.join("pods")).len(), 260);
+    assert!(read(folder.join(format!("pods/{namespace}/pod-7/main.previous.log"))).contains("log line"));
+    assert_eq!(
+        (proxy.count(|call| call.path == "/api/v1/pods"), proxy.count(|call| call.path.contains("secrets"))),
+        (2, 0)
+    );
+
+    let small = scratch();
+    gather(&proxy, &guest.api.token, "--max-size 1").inside(&small).run().ok().says("--max-size was reached");
+    assert!(files_under(&small).iter().map(|file| file.metadata().unwrap().len()).sum::<u64>() < 1_100_000);
+
+    let (late, stalling) = (scratch(), Server::proxy(&guest.api.url));
+    stalling.on(|call| if call.path.ends_with("/log") { Action::Stall } else { Action::Pass });
+    gather(&stalling, &guest.api.token, "--timeout 8s").inside(&late).run().exits(124).within(12);
+    assert!(read(late.join("00-summary.txt")).contains("the rest: timed out"));
+}
+
+#[test]
+fn a_login_line_is_parsed_and_never_run() {
+    let (rosa, folder) = (rosa(), scratch());
+    rosa.create("kx-1 --result ocp-login-command=login").inside(&folder).run().ok();
+    let (login, password) = (read(folder.join("login")), rosa.ocm().cluster("kx-1").password.clone());
+    let gather = |line: String| {
+        cmd("gather-cluster").env("OC_LOGIN_COMMAND", line).env("RUST_LOG", "trace").inside(&folder).run()
+    };
+    gather(format!("{login}\r\n")).ok().never_says(&password).says("Unhealthy operators: 0 of 21");
+    gather(format!("{login} ; touch ran")).exits(2).never_says(&password).says("holds more than");
+    assert!(!folder.join("ran").exists());
+}
