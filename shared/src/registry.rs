@@ -112,8 +112,10 @@ impl Artifact {
 
     /// A blob takes as long as it takes, within the command's deadline.
     pub(crate) async fn put_blob(&self, blob: &Blob) -> Result<()> {
+        // As a stream, since `push_blob` refuses an empty file.
+        let (data, size) = (futures::stream::iter([Ok(blob.data.clone())]), blob.data.len() as u64);
         self.client
-            .push_blob(&self.reference, blob.data.clone(), &blob.digest)
+            .push_blob_stream(&self.reference, data, &blob.digest, Some(size))
             .await
             .map(drop)
             .map_err(|fault| self.classify(fault))

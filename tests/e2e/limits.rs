@@ -112,9 +112,7 @@ fn oversized_or_deep_input_is_refused_quickly_under_a_memory_cap() {
             "rosa-delete --cluster-name a --credentials ",
             "push-artifacts . --oci-container 127.0.0.1:9/a:b --oci-credentials ",
         ] {
-            let ended = shell(&format!("ulimit -d 131072; {line}{file}")).run();
-            println!("{line}{file}");
-            ended.exits(2).within(5);
+            shell(&format!("ulimit -d 131072; {line}{file}")).run().exits(2).within(5);
         }
     }
 }

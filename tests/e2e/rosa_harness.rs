@@ -18,10 +18,6 @@ pub fn is_cluster_post(call: &Call) -> bool {
     call.method == "POST" && call.path.ends_with("/clusters")
 }
 
-pub fn action(name: &'static str) -> impl Fn(&Call) -> bool {
-    move |call| call.param("Action") == name
-}
-
 pub trait RosaStory {
     fn cmd_with(&self, credentials: &Value, line: &str) -> Run;
     fn cmd(&self, line: &str) -> Run;

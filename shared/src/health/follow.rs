@@ -142,8 +142,10 @@ impl<'a> Follower<'a> {
         if !was_blind {
             feed.forbidden_since = None;
         } else if index == OPERATORS {
-            // What broke the close watch may have silenced the loose ones.
-            self.feeds[VERSIONS..=NODES].iter_mut().for_each(|feed| feed.restart(self.kube, Vigil::Loose));
+            // What broke the close watch may have silenced the loose ones. One that is retrying keeps its pace.
+            let is_quiet = |feed: &&mut Feed| feed.watch.is_none() || feed.seen.is_some();
+            let quiet = self.feeds[VERSIONS..=NODES].iter_mut().filter(is_quiet);
+            quiet.for_each(|feed| feed.restart(self.kube, Vigil::Loose));
         }
         if let [Some(operators), Some(versions), Some(nodes)] = self.feeds.each_ref().map(|feed| feed.seen.as_ref()) {
             let (now, is_first) = (self.started.elapsed(), self.history.entries.is_empty());
