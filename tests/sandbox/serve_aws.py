@@ -34,7 +34,11 @@ def offer_policies(names: list[str]) -> None:
 
 def holdings(account: str) -> dict[str, object]:
     """Everything that the product can create or delete."""
-    identity, ec2, elb = iam.iam_backends[account]["aws"], ec2_backends[account][REGION], elbv2_backends[account][REGION]
+    identity, ec2, elb = (
+        iam.iam_backends[account]["aws"],
+        ec2_backends[account][REGION],
+        elbv2_backends[account][REGION],
+    )
     roles = {
         role.name: {"trust": json.loads(role.assume_role_policy_document), "policies": list(role.managed_policies)}
         for role in identity.roles.values()
