@@ -7,15 +7,13 @@ use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqA
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::typing::{blank_trailing_commas, indent_with_spaces, refuse_lookalikes};
 use super::{MIB, yaml};
 use crate::error::{Error, Result};
 
 /// What a tree may weigh once YAML aliases are expanded.
 const EXPANDED_LIMIT: usize = 16 * MIB;
 const NODE_WEIGHT: usize = 64;
-const DEPTH_LIMIT: usize = 100;
-/// What a word processor or a chat puts in place of quotes and spaces.
-const LOOKALIKES: [char; 6] = ['“', '”', '‘', '’', '\u{a0}', '\u{200b}'];
 
 /// What becomes of a bare number or boolean.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,79 +72,6 @@ fn restore_text(value: &mut Value, raw: &RawValue) -> serde_json::Result<()> {
         Value::Null | Value::String(_) => {}
     }
     Ok(())
-}
-
-/// The characters outside double quotes, and each opening quote, with their offsets.
-fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut quoted, mut escaped) = (false, false);
-    text.char_indices().filter(move |&(_, c)| {
-        let outside = !quoted;
-        quoted ^= c == '"' && !escaped;
-        escaped = quoted && c == '\\' && !escaped;
-        outside
-    })
-}
-
-/// Also refuses deep nesting, on which the YAML parser takes quadratic time.
-fn blank_trailing_commas(text: &str) -> Result<String> {
-    let mut json = text.to_owned();
-    let (mut comma, mut depth) = (None, 0_usize);
-    for (offset, c) in unquoted(text).filter(|(_, c)| !c.is_whitespace()) {
-        if matches!(c, '{' | '[') {
-            depth += 1;
-            if depth > DEPTH_LIMIT {
-                return Err(Error::input(format!("is nested deeper than the limit of {DEPTH_LIMIT} levels")));
-            }
-        } else if matches!(c, '}' | ']') {
-            depth = depth.saturating_sub(1);
-            if let Some(comma) = comma {
-                json.replace_range(comma..=comma, " ");
-            }
-        }
-        comma = (c == ',').then_some(offset);
-    }
-    Ok(json)
-}
-
-/// YAML would take a curly quote or a no-break space for the first letter of a key or a value.
-fn refuse_lookalikes(text: &str, is_braced: bool) -> Result<()> {
-    let mut block_indent = None;
-    for (index, line) in text.lines().enumerate() {
-        let indent = line.len() - line.trim_start_matches([' ', '\t']).len();
-        if line.trim().is_empty() || block_indent.is_some_and(|outer| indent > outer) {
-            continue;
-        }
-        block_indent = opens_text_block(line).then_some(indent);
-        let mut at_start = true;
-        for (_, c) in unquoted(line).take_while(|&(_, c)| !matches!(c, '#' | '\'')) {
-            if at_start && LOOKALIKES.contains(&c) {
-                return Err(Error::input(format!(
-                    "has a curly quote or an invisible space (U+{:04X}) on line {}; type a plain quote or space, or \
-                     put the value in double quotes",
-                    u32::from(c),
-                    index + 1
-                )));
-            }
-            at_start = c == ':' || (is_braced && matches!(c, '{' | '[' | ',')) || (at_start && matches!(c, ' ' | '\t'));
-        }
-    }
-    Ok(())
-}
-
-fn opens_text_block(line: &str) -> bool {
-    line.trim_end().trim_end_matches(|c: char| matches!(c, '+' | '-' | '1'..='9')).ends_with(['|', '>'])
-}
-
-/// YAML forbids tabs, but a document indented with nothing else, and without text blocks, has only one reading.
-fn indent_with_spaces(text: &str) -> String {
-    if text.lines().any(|line| line.starts_with(' ') || opens_text_block(line)) {
-        return text.to_owned();
-    }
-    let spaced = |line: &str| {
-        let content = line.trim_start_matches('\t');
-        "  ".repeat(line.len() - content.len()) + content
-    };
-    text.split_inclusive(['\n', '\r']).map(spaced).collect()
 }
 
 /// Builds a tree, refusing repeated keys and stopping when its allowance is spent.
@@ -260,6 +185,8 @@ mod tests {
     fn lookalikes_inside_text_are_text() {
         let tree = parse("a: it’s “so”\nb: |\n  “c”: d\ne: '“f”'\n", Scalars::AsTyped).unwrap();
         assert_eq!(tree, json!({"a": "it’s “so”", "b": "“c”: d\n", "e": "“f”"}));
+        let tree = parse("{a: https://b, c: \"// d\"}", Scalars::AsTyped).unwrap();
+        assert_eq!(tree, json!({"a": "https://b", "c": "// d"}));
     }
 
     #[test]
@@ -270,6 +197,9 @@ mod tests {
             ("a: 1\na: 2", "given twice"),
             ("{“a”: “b”}", "curly quote"),
             ("a:\n\u{a0}\u{a0}b: c", "U+00A0"),
+            ("```json\n{}\n```", "code fence on line 1"),
+            ("{\"a\": \"b\", // why: c\n}", "comment with slashes on line 1"),
+            ("a: b\n// note: c", "comment with slashes on line 2"),
             ("{a:b}", "no value follows"),
             ("a: !x", "needs quotes"),
             ("a: 1\n---\nb: 2", "more than one document"),

@@ -3,6 +3,7 @@
 pub(crate) mod document;
 mod name;
 mod span;
+mod typing;
 mod yaml;
 
 use std::fs::File;
