@@ -1,5 +1,6 @@
 //! Keeping a failed run's cluster for a while, so that a person can look at it.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use crate::error::Result;
@@ -13,8 +14,9 @@ const LONGEST: Span = Span(Duration::from_secs(24 * 3600));
 #[command(next_help_heading = "Debugging options")]
 pub(crate) struct Hold {
     /// If the run failed, keep the cluster this long (24h at most) before the teardown; a signal ends the hold
-    #[arg(long, value_name = "DURATION")]
-    hold: Option<Span>,
+    // A bad value is kept, not refused, since a refusal would leave the cluster running.
+    #[arg(long, value_name = "DURATION", value_parser = |text: &str| Ok::<_, Infallible>(text.parse::<Span>()))]
+    hold: Option<std::result::Result<Span, String>>,
     /// The pipeline's $(tasks.status); the hold applies when it is Failed
     #[arg(long, value_name = "STATUS", default_value = "None")]
     pipeline_aggregate_status: String,
@@ -27,12 +29,12 @@ impl Hold {
 
     /// Waits out the hold, if one is due. `access` holds a command for each cluster that is worth holding.
     pub(crate) async fn wait(&self, access: &[String]) -> Result<()> {
-        let Some(span) = self.hold.filter(|span| !span.0.is_zero() && !access.is_empty()) else { return Ok(()) };
+        let span = self.hold.clone().and_then(|span| span.inspect_err(|why| tracing::warn!("no hold: {why}")).ok());
+        let Some(span) = span.filter(|span| !span.0.is_zero() && !access.is_empty()) else { return Ok(()) };
         if !self.pipeline_aggregate_status.eq_ignore_ascii_case("Failed") {
             tracing::info!("No hold: the run's status is {}, not Failed", self.pipeline_aggregate_status);
             return Ok(());
         }
-        // Cut rather than refused, since a refusal would leave the cluster running.
         let span = Span(span.0.min(LONGEST.0));
         tracing::info!(
             "The run failed, so the teardown waits {span}. Cancel this task to tear down sooner. To get in:\n  {}",

@@ -71,6 +71,13 @@ fn a_hold_applies_only_to_a_failed_run_and_ends_by_itself() {
 }
 
 #[test]
+fn a_mistyped_hold_does_not_keep_the_cluster() {
+    let tenant = with_a_cluster();
+    hold(&tenant, "infinity", "Failed").run().ok().says("no hold: it is not a duration");
+    assert!(tenant.held().is_empty());
+}
+
+#[test]
 fn a_hold_says_how_to_get_in_and_a_signal_tears_down() {
     let tenant = with_a_cluster();
     let holding = hold(&tenant, "30d", "Failed").start();

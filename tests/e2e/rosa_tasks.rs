@@ -94,6 +94,14 @@ fn neither_a_failed_gather_nor_leftovers_fail_the_task_unless_asked() {
 }
 
 #[test]
+fn an_empty_cluster_name_fails_a_shell_but_not_the_task() {
+    let (rosa, tenant) = (rosa(), least_tenant());
+    task(&rosa, &tenant, "deprovision/0.2", json!({"cluster-name": ""})).run().ok().says("--cluster-name is empty");
+    rosa.cmd("rosa-delete").run().exits(2).says("--cluster-name is empty");
+    assert_eq!(rosa.proxy.count(any), 0);
+}
+
+#[test]
 fn the_sweep_task_deletes_only_when_told_to() {
     let (rosa, tenant) = (rosa(), least_tenant());
     rosa.made("kx-1");

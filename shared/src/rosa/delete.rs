@@ -21,9 +21,9 @@ const LEFTOVERS: &str = "leftovers";
 /// The options of `rosa-delete`.
 #[derive(clap::Args)]
 pub struct DeleteOptions {
-    /// The cluster's name
+    /// The cluster's name; required
     #[arg(long, value_name = "NAME", value_parser = name::parse)]
-    cluster_name: String,
+    cluster_name: Option<String>,
     /// How the cluster was made; needed only for one that rosa-create did not make
     #[arg(long, value_name = "MODE")]
     oidc: Option<OidcMode>,
@@ -68,16 +68,25 @@ pub async fn delete(options: DeleteOptions) -> Result<()> {
         prepared.unwrap_or_else(|error| tracing::warn!("{error}"));
         return Ok(());
     };
-    let _ = options.results.set_text(LEFTOVERS, &format!("{}: {error}", options.cluster_name));
+    let name = options.cluster_name.as_deref().unwrap_or("the cluster");
+    let _ = options.results.set_text(LEFTOVERS, &format!("{name}: {error}"));
     if options.fail_on_leftovers || error.is_interrupt() {
         return Err(error);
     }
-    tracing::warn!("{} was not fully deleted: {error}", options.cluster_name);
+    tracing::warn!("{name} was not fully deleted: {error}");
     Ok(())
 }
 
 impl DeleteOptions {
+    fn name(&self) -> &str {
+        self.cluster_name.as_deref().unwrap_or_default()
+    }
+
     async fn run(&self) -> Result<()> {
+        // Not left to clap, so that --fail-on-leftovers=false covers it: pipelines pass an empty name for "no cluster".
+        if self.cluster_name.is_none() {
+            return Err(Error::input("--cluster-name is empty; name the cluster to delete"));
+        }
         let cloud = Cloud::new(&self.cloud)?;
         let mut removal = Removal::new(&cloud);
         let outcome = async {
@@ -89,7 +98,7 @@ impl DeleteOptions {
             wait::within(self.timeout, self.remove(&cloud, &mut removal)).await
         };
         let outcome = outcome.await;
-        let again = format!("To finish: {}", cloud.delete_command(&self.cluster_name, self.oidc_config_id.as_deref()));
+        let again = format!("To finish: {}", cloud.delete_command(self.name(), self.oidc_config_id.as_deref()));
         match outcome {
             Ok(()) => removal.outcome().map_err(|error| error.then(again)),
             Err(error) if error.is_interrupt() => {
@@ -115,14 +124,14 @@ impl DeleteOptions {
         if !self.force && self.run_uid.as_ref().is_some_and(|run| records::is_another_run(owner, run)) {
             return Err(Error::input(format!(
                 "{} belongs to the run {owner}, not this one; use force to delete it anyway",
-                self.cluster_name
+                self.name()
             )));
         }
         Ok(())
     }
 
     async fn cluster(&self, cloud: &Cloud) -> Result<Option<Cluster>> {
-        let cluster = cloud.find(&self.cluster_name).await?;
+        let cluster = cloud.find(self.name()).await?;
         cluster.iter().try_for_each(|cluster| self.check_owner(&cluster.owner)).map(|()| cluster)
     }
 
@@ -141,7 +150,7 @@ impl DeleteOptions {
             removal.note("any roles and OIDC config", found);
         }
         if cluster.is_none() {
-            tracing::info!("There is no cluster {}; looking for what is left of one", self.cluster_name);
+            tracing::info!("There is no cluster {}; looking for what is left of one", self.name());
             target.own.iter().try_for_each(|own| self.check_owner(&own.owner))?;
             let found = self.footprints(cloud).await.map(|footprints| target.footprints = footprints);
             removal.note("any subnet tags and load balancers", found);
@@ -152,17 +161,16 @@ impl DeleteOptions {
     async fn footprints(&self, cloud: &Cloud) -> Result<Vec<Footprint>> {
         let organization = cloud.organization().await?;
         let mut recorded = Footprint::recorded_on(&cloud.aws.subnets(&[]).await?, &cloud.aws.region);
-        recorded.retain(|one| {
-            one.name == self.cluster_name && records::is_same_organization(&one.organization, organization)
-        });
+        recorded
+            .retain(|one| one.name == self.name() && records::is_same_organization(&one.organization, organization));
         Ok(recorded)
     }
 
     async fn own_oidc(&self, cloud: &Cloud, cluster: Option<&Cluster>, found: &mut Vec<OwnOidc>) -> Result<()> {
-        let (name, organization) = (&self.cluster_name, cloud.organization().await?);
+        let (name, organization) = (self.name(), cloud.organization().await?);
         let providers = cloud.aws.providers().await?;
         let is_ours = |own: &OwnOidc| {
-            own.name == *name
+            own.name == name
                 && records::is_same_organization(&own.organization, organization)
                 && cluster.is_none_or(|_| self.check_owner(&own.owner).is_ok())
         };
