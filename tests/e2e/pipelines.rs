@@ -166,7 +166,8 @@ fn tekton_admits_every_file() {
     let files = files_under(&sandbox::root().join("tasks")).into_iter();
     let ours =
         files.filter(|file| file.extension().unwrap() == "yaml" && read(file).contains("apiVersion: tekton.dev/"));
-    assert!(ours.map(|file| lab.install(&file.to_string_lossy())).count() >= 25);
+    let admitted: Vec<Value> = ours.map(|file| lab.install(&file.to_string_lossy())).collect();
+    assert!(admitted.len() >= 25);
 }
 
 #[test]

@@ -65,7 +65,7 @@ if __name__ == "__main__":
     os.environ |= {"MOTO_EC2_LOAD_DEFAULT_AMIS": "false", "AWS_EC2_METADATA_DISABLED": "true"}
     offer_policies(sys.argv[2:])
     # So that tests can recognise a secret key in a log.
-    random_text = iam.random_alphanumeric
+    random_text = vars(iam)["random_alphanumeric"]
     vars(iam)["random_alphanumeric"] = lambda length: ("CANARY" + random_text(length))[:length]
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     run_simple("127.0.0.1", int(sys.argv[1]), serve, threaded=True)
