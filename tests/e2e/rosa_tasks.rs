@@ -102,6 +102,16 @@ fn an_empty_cluster_name_fails_a_shell_but_not_the_task() {
 }
 
 #[test]
+fn a_name_from_a_yaml_block_is_the_same_name() {
+    let (rosa, tenant, params) = (rosa(), least_tenant(), json!({"cluster-name": "kx-1\n"}));
+    let provision = task(&rosa, &tenant, "provision/0.2", params.clone());
+    provision.run().ok();
+    assert_eq!(provision.result("secretRef").unwrap(), "kx-1-credentials");
+    task(&rosa, &tenant, "deprovision/0.2", params).run().ok();
+    assert!(rosa.running().is_empty());
+}
+
+#[test]
 fn the_sweep_task_deletes_only_when_told_to() {
     let (rosa, tenant) = (rosa(), least_tenant());
     rosa.made("kx-1");

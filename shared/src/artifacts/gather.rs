@@ -32,6 +32,9 @@ pub struct GatherOptions {
     /// Without a login that has a password or a token: the Secret with the cluster's kubeconfig
     #[arg(long, value_name = "NAME")]
     secret_ref: Option<Name>,
+    /// In its place: the ROSA cluster whose Secret rosa-create --write-secret wrote
+    #[arg(long, value_name = "NAME", conflicts_with = "secret_ref")]
+    cluster_name: Option<Name>,
     /// Without those: the claim whose cluster is meant
     #[arg(long, value_name = "NAME")]
     claim: Option<Name>,
@@ -82,24 +85,24 @@ async fn save(dump: Dump<'_>, deadline: Deadline) -> Result<()> {
 impl GatherOptions {
     /// Each with the name of its Secret, if it came from one.
     async fn clusters(&self) -> Result<Vec<(String, Kube)>> {
+        let usual = self.cluster_name.as_deref().map(secret::of_cluster);
+        let secret_ref = self.secret_ref.as_deref().map(String::from).or(usual);
         let line = match &self.login_file {
             Some(path) => Some(input::read_file(path, 64 * KIB)?),
-            None => {
-                input::variable(LOGIN_VARIABLE).filter(|_| self.kube.kubeconfig.is_none() || self.secret_ref.is_some())
-            }
+            None => input::variable(LOGIN_VARIABLE).filter(|_| self.kube.kubeconfig.is_none() || secret_ref.is_some()),
         };
         match line.as_deref().map(Login::parse).transpose()? {
             Some(login) if login.password.is_some() || login.token.is_some() => {
                 return Ok(vec![(String::new(), log_in(&login).await?)]);
             }
-            Some(_) if self.secret_ref.is_none() => {
+            Some(_) if secret_ref.is_none() => {
                 return Err(Error::input("the login command has no password or token; pass --secret-ref"));
             }
             _ => {}
         }
         let kube = self.kube.connect().await?;
-        let secrets = match &self.secret_ref {
-            Some(name) => vec![name.to_string()],
+        let secrets = match secret_ref {
+            Some(name) => vec![name],
             None if self.claim.is_none() && self.run_uid.is_none() => return Ok(vec![(String::new(), kube)]),
             None => claim::live_secrets(&kube, self.claim.as_ref(), self.run_uid.as_ref()).await?,
         };

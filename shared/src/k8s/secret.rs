@@ -15,6 +15,11 @@ pub(crate) fn inside(namespace: &str) -> Collection {
     Resource::new("v1", "Secret", "secrets", true).inside(namespace)
 }
 
+/// The usual name of a ROSA cluster's Secret. A Task cannot join it itself: a param may be empty or end in a line end.
+pub(crate) fn of_cluster(cluster_name: &str) -> String {
+    format!("{cluster_name}-credentials")
+}
+
 pub(crate) fn keys(secret: &Value) -> Vec<&str> {
     secret["data"].as_object().into_iter().flat_map(|data| data.keys()).map(String::as_str).collect()
 }

@@ -51,12 +51,12 @@ pub struct DeleteOptions {
     cloud: CloudFlags,
     #[command(flatten)]
     hold: Hold,
-    /// The Secret that the hold tells people to fetch
-    #[arg(long, value_name = "NAME")]
+    /// The namespace of the cluster's Secret, which the hold then tells people to fetch
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<Namespace>,
+    /// That Secret's name, if not CLUSTER_NAME-credentials
+    #[arg(long, value_name = "NAME", requires = "namespace")]
     secret_name: Option<Name>,
-    /// That Secret's namespace
-    #[arg(short, long, value_name = "NAME", default_value = "default")]
-    namespace: Namespace,
 }
 
 /// Deletes a cluster and what is its alone, or what is left of them.
@@ -114,8 +114,9 @@ impl DeleteOptions {
     }
 
     fn access(&self, cluster: &Cluster) -> String {
-        match &self.secret_name {
-            Some(name) => secret::export_command(&self.namespace, name),
+        let usual = secret::of_cluster(&cluster.name);
+        match &self.namespace {
+            Some(namespace) => secret::export_command(namespace, self.secret_name.as_deref().unwrap_or(&usual)),
             None => format!("oc login {} --username cluster-admin", cluster.api_url),
         }
     }

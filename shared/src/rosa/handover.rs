@@ -55,7 +55,10 @@ pub(super) struct Handover {
     /// Write a kubeconfig here, with mode 0600; its token lasts 24 hours
     #[arg(long, value_name = "FILE")]
     kubeconfig_out: Option<PathBuf>,
-    /// Write a Secret of this name, with the keys kubeconfig and kubeAdminPassword
+    /// Write the Secret CLUSTER_NAME-credentials, with the keys kubeconfig and kubeAdminPassword
+    #[arg(long)]
+    write_secret: bool,
+    /// Write that Secret under this name
     #[arg(long, value_name = "NAME")]
     secret_name: Option<Name>,
     /// Leave the password out of the ocp-login-command result
@@ -84,6 +87,11 @@ impl Handover {
         self.run_uid.as_deref().or(self.task_run_uid.as_deref())
     }
 
+    fn secret_name(&self, cluster_name: &str) -> Option<String> {
+        let usual = self.write_secret.then(|| secret::of_cluster(cluster_name));
+        self.secret_name.as_deref().map(String::from).or(usual)
+    }
+
     fn has_other_than_secret(&self) -> bool {
         self.kubeconfig_out.is_some() || (self.results.wants(LOGIN_COMMAND) && !self.omit_password)
     }
@@ -91,8 +99,10 @@ impl Handover {
     /// Finds out, before there is a cluster, whether its credentials could be passed on.
     pub(super) async fn check(&self, cluster_name: &str) -> Result<()> {
         self.kubeconfig_out.as_deref().map_or(Ok(()), output::check_writable)?;
-        if self.secret_name.is_none() && !self.has_other_than_secret() {
-            tracing::warn!("the cluster's credentials go nowhere; pass --kubeconfig-out or --secret-name to keep them");
+        if self.secret_name(cluster_name).is_none() && !self.has_other_than_secret() {
+            tracing::warn!(
+                "the cluster's credentials go nowhere; pass --kubeconfig-out or --write-secret to keep them"
+            );
         }
         match self.put_secret(cluster_name, None).await {
             // The warning comes when it is tried in earnest.
@@ -107,7 +117,7 @@ impl Handover {
             tracing::info!("Wrote the kubeconfig to {}", path.display());
         }
         self.results.set(LOGIN_COMMAND, &access.login.command(!self.omit_password))?;
-        let Some(name) = &self.secret_name else { return Ok(()) };
+        let Some(name) = &self.secret_name(cluster_name) else { return Ok(()) };
         match self.put_secret(cluster_name, Some(access)).await {
             Err(error) if error.kind == Kind::Denied && self.has_other_than_secret() => {
                 tracing::warn!("going on without the Secret {name}: {error}");
@@ -121,7 +131,7 @@ impl Handover {
 
     /// A dry run when there is no `access` yet.
     async fn put_secret(&self, cluster_name: &str, access: Option<&Access>) -> Result<()> {
-        let Some(name) = &self.secret_name else { return Ok(()) };
+        let Some(name) = &self.secret_name(cluster_name) else { return Ok(()) };
         let encoded =
             |secret: Option<&SecretString>| BASE64_STANDARD.encode(secret.map_or("", ExposeSecret::expose_secret));
         let runs =
@@ -130,7 +140,7 @@ impl Handover {
             .into_iter()
             .find_map(|(kind, name, uid)| Some(owner_reference(kind, name.as_deref()?, uid.as_deref()?)));
         let secret = json!({
-            "metadata": {"name": &**name, "labels": {CLUSTER_LABEL: cluster_name}, "ownerReferences": Vec::from_iter(owner)},
+            "metadata": {"name": name, "labels": {CLUSTER_LABEL: cluster_name}, "ownerReferences": Vec::from_iter(owner)},
             "data": {
                 secret::KUBECONFIG: encoded(access.map(|access| &access.kubeconfig)),
                 "kubeAdminPassword": encoded(access.and_then(|access| access.login.password.as_ref())),

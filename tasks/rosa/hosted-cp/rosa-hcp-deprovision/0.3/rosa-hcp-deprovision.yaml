@@ -93,7 +93,8 @@ spec:
           value: $(params.ocp-login-command)
       command: [gather-cluster]
       args:
-        - --secret-ref=$(params.cluster-name)-credentials
+        - --cluster-name=$(params.cluster-name)
+        - --needs=cluster-name
         - --out-dir=/workspace/artifacts/cluster-artifacts
     - name: push-artifacts
       image: registry.invalid/cluster-steps:unpublished
@@ -128,7 +129,6 @@ spec:
         - --hold=$(params.hold)
         - --fail-on-leftovers=$(params.fail-on-leftovers)
         - --force=$(params.force)
-        - --secret-name=$(params.cluster-name)-credentials
         - --namespace=$(context.taskRun.namespace)
         - --run-uid=$(PIPELINE_RUN_UID)
         - --result=leftovers=$(results.leftovers.path)

@@ -123,7 +123,7 @@ spec:
         - --keep-on-failure=$(params.keep-on-failure)
         - --oci-container=$(params.oci-container)
         - --oci-credentials=/credentials/oci-storage-dockerconfigjson
-        - --secret-name=$(params.cluster-name)-credentials
+        - --write-secret
         - --run-uid=$(PIPELINE_RUN_UID)
         - --run-name=$(PIPELINE_RUN)
         - --task-run-uid=$(context.taskRun.uid)

@@ -138,7 +138,7 @@ spec:
         - --keep-on-failure=$(params.keep-on-failure)
         - --oci-container=$(params.oci-container)
         - --oci-credentials=/oci-credentials/$(params.oci-credentials-secret-key)
-        - --secret-name=$(params.cluster-name)-credentials
+        - --write-secret
         - --run-uid=$(PIPELINE_RUN_UID)
         - --run-name=$(PIPELINE_RUN)
         - --task-run-uid=$(context.taskRun.uid)
