@@ -32,12 +32,12 @@ impl World for Account {
     }
 
     fn command(&self, stage: Stage) -> Run {
-        let line = format!("kx-1 --oidc {} --run-uid {RUN_UID} --secret-name kx", self.mode);
+        let line = format!("kx-1 --oidc {} --run-uid {RUN_UID}", self.mode);
         match stage {
             Stage::Create => self
                 .rosa
                 .create(&line)
-                .arg("--kubeconfig-out")
+                .words("--secret-name kx --kubeconfig-out")
                 .arg(&self.kubeconfig)
                 .env("KUBECONFIG", &self.tenant.kubeconfig),
             Stage::Delete => self.rosa.delete(&line),
