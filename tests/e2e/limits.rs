@@ -1,5 +1,8 @@
 //! Servers, disks and input that misbehave in ways that no single request shows.
 
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+
 use sandbox::api::{self, saved};
 use sandbox::eventually;
 use sandbox::server::{Action, Call, Server};
@@ -46,6 +49,19 @@ fn a_rotated_token_is_picked_up() {
     std::fs::write(token, tenant.api.account(&tenant.namespace, &least_rights())).unwrap();
     tenant.make_ready("demo");
     step.finish().ok();
+}
+
+#[test]
+fn https_proxy_is_used_unless_no_proxy_names_the_server() {
+    let (tenant, proxy) = (tenant(), TcpListener::bind("127.0.0.1:0").unwrap());
+    tenant.create("demo");
+    tenant.make_ready("demo");
+    let wait = || tenant.cmd("wait-ready demo").env("HTTPS_PROXY", format!("http://{}", proxy.local_addr().unwrap()));
+    wait().env("NO_PROXY", "127.0.0.1").words("--timeout 10s").run().ok();
+    wait().words("--timeout 1s").run().exits(124);
+    proxy.set_nonblocking(true).unwrap();
+    let request = BufReader::new(proxy.accept().unwrap().0).lines().next().unwrap().unwrap();
+    assert!(request.starts_with(&tenant.proxy.url.replace("https://", "CONNECT ")), "{request}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use kube::client::Body;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::Collection;
+use super::{Collection, transport};
 use crate::error::{Error, Kind, Result, root_cause};
 use crate::json::Fields;
 use crate::output::redact;
@@ -49,7 +49,7 @@ impl Kube {
         if let Some(client) = &*self.connection.borrow() {
             return Ok(client.clone());
         }
-        let client = kube::Client::try_from((*self.config).clone()).map_err(|error| match error {
+        let client = transport::open(&self.config).map_err(|error| match error {
             kube::Error::Auth(_) => no_credentials(),
             other => Error::input(format!("cannot set up the connection to {}: {}", self.server, root_cause(&other))),
         })?;

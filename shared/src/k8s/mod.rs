@@ -6,6 +6,7 @@ mod discovery;
 pub(crate) mod kubeconfig;
 mod object;
 pub(crate) mod secret;
+mod transport;
 mod watch;
 
 pub(crate) use client::Kube;
