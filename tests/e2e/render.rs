@@ -83,6 +83,8 @@ fn bad_input_names_the_param_and_the_place() {
         ("--base-images", "{\n\"a\": {]\n}", ["param baseImages", "line 2"]),
         ("--env", r#"{"A": {"b": "c"}}"#, ["--env", "A must be text"]),
         ("--env", r#"{"A": "1", "A": "2"}"#, ["--env", "\"A\" is given twice"]),
+        ("--env", "{\"A\": \"- b: c\n  d: e\"}", ["--env", "line end inside double quotes"]),
+        ("--releases", "latest:\n  release:\n    version: 4.20,", ["latest.release.version", "comma"]),
         ("--env", "A=b", ["--env", "is not an object"]),
         ("--releases", "latest: {candidate: {relative: one}}", ["latest.candidate.relative", "whole number"]),
         ("--resources", "@/no/such/file", ["--resources", "/no/such/file"]),

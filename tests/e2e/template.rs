@@ -10,7 +10,7 @@ const EXAMPLE: &str = "tasks/examples/crossplane/database.yaml.tera";
 
 fn render(spec: &str) -> Run {
     cmd("render-claim --template")
-        .arg(saved(&format!("apiVersion: a.example/v1\nkind: K\nmetadata: {{name: n}}\nspec:\n{spec}\n")))
+        .arg(saved(&format!("apiVersion: a.example/v1\nkind: K\nmetadata: {{name: a}}\nspec:\n{spec}\n")))
 }
 
 fn example() -> Run {
@@ -102,4 +102,9 @@ fn a_kind_that_is_not_served_is_bad_input() {
         .run()
         .exits(2)
         .says("does not serve K in a.example/v1");
+}
+
+#[test]
+fn a_value_that_the_template_does_not_use_is_pointed_out() {
+    example().words("--set storage=50").run().ok().says("--set storage has no effect").never_says("--set version");
 }

@@ -61,6 +61,10 @@ fn retype(flag: &str, place: &str, value: &mut Value) -> Result<()> {
         let place = format!("{place}{key}");
         let wrong = |kind: &str| Error::input(format!("{place} must be {kind}"));
         match field.as_str() {
+            // Outside braces YAML takes it for a part of the value, and only a variable may want that.
+            Some(text) if flag != "env" && text.ends_with(',') => {
+                return Err(wrong("written without a comma after it"));
+            }
             Some(text) if BOOLEANS.contains(&(flag, key)) => {
                 *field = text.to_lowercase().parse::<bool>().map_err(|_| wrong("true or false"))?.into();
             }

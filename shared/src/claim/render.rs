@@ -162,6 +162,11 @@ impl RenderOptions {
         }
 
         let text = input::read_file(path, PARAM_LIMIT)?;
+        for (key, _) in self.set.iter().filter_map(|setting| setting.split_once('=')) {
+            if !text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').any(|word| word == key) {
+                tracing::warn!("--set {key} has no effect: {} does not use that name", path.display());
+            }
+        }
         let rendered = template::render(&text, &values.into()).and_then(|mut claim| {
             if let Some(Value::Object(metadata)) = claim.get_mut("metadata") {
                 metadata.extend(identity.iter().map(|&(key, value)| (key.into(), value.into())));

@@ -130,7 +130,10 @@ pub(super) fn checked(mut claim: Value) -> Result<Value> {
     json::drop_nulls(&mut claim);
     for field in ["/apiVersion", "/kind", "/metadata/name"] {
         if claim.text(field).is_empty() {
-            return Err(Error::input(format!("is not one claim: it needs text in {}", field[1..].replace('/', "."))));
+            return Err(Error::input(format!(
+                "is not one claim: it needs text in {}; a number, y or n needs quotes",
+                field[1..].replace('/', ".")
+            )));
         }
     }
     claim.name().parse::<Name>().map_err(|fault| Error::input(format!("metadata.name: {fault}")))?;

@@ -24,7 +24,9 @@ pub(super) fn normalise(command: &Command, given: &[OsString]) -> Result<Vec<Str
             continue;
         };
         if matches!(arg.get_action(), ArgAction::SetTrue) {
-            if attached.map_or(Ok(true), |value| switch(long, value))? {
+            // Left alone, the word would be taken for a claim's name.
+            let value = attached.or_else(|| words.next_if(|next| next.to_lowercase().parse::<bool>().is_ok()));
+            if value.map_or(Ok(true), |value| switch(long, value))? {
                 kept.push(format!("--{long}"));
             }
             continue;
@@ -82,6 +84,13 @@ mod tests {
     fn values_lose_a_line_end_but_documents_keep_their_shape() {
         assert_eq!(normalised(&["-n", "a\r\n", "--keep=true\n"]).unwrap(), "--namespace=a|--keep");
         assert_eq!(normalised(&["-n", "---\n a: b\n"]).unwrap(), "--namespace=---\n a: b\n");
+    }
+
+    #[test]
+    fn a_switch_takes_true_or_false_after_a_space_too() {
+        assert_eq!(normalised(&["--keep", "true", "demo"]).unwrap(), "--keep|demo");
+        assert_eq!(normalised(&["--keep", "False", "demo"]).unwrap(), "demo");
+        assert_eq!(normalised(&["--keep", "demo"]).unwrap(), "--keep|demo");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqA
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::typing::{blank_trailing_commas, indent_with_spaces, refuse_lookalikes};
+use super::typing::{blank_trailing_commas, indent_with_spaces, refuse_broken_quotes, refuse_lookalikes};
 use super::{MIB, yaml};
 use crate::error::{Error, Result};
 
@@ -18,6 +18,7 @@ const NODE_WEIGHT: usize = 64;
 /// What becomes of a bare number or boolean.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scalars {
+    /// What kubectl makes of it.
     Resolved,
     /// A string of the very characters that were typed, so `4.20` keeps its zero.
     AsTyped,
@@ -33,13 +34,19 @@ pub(crate) fn parse(text: &str, scalars: Scalars) -> Result<Value> {
     };
     let is_braced = text.trim_start().starts_with('{');
     refuse_lookalikes(text, is_braced)?;
-    yaml::parse(&indent_with_spaces(text), scalars, Strict(&Cell::new(EXPANDED_LIMIT))).map_err(|yaml_fault| {
+    let looks_like_json = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
+    if looks_like_json {
+        refuse_broken_quotes(text)?;
+    }
+    let (spaced, allowance) = (indent_with_spaces(text), Cell::new(EXPANDED_LIMIT));
+    let tree = Strict { allowance: &allowance, yaml: (scalars == Scalars::Resolved).then_some(&spaced) };
+    yaml::parse(&spaced, scalars, tree).map_err(|yaml_fault| {
         let hint = if text.lines().any(|line| line.trim_start_matches(' ').starts_with('\t')) && !is_braced {
             " (YAML is indented with spaces, and this mixes in tabs)"
         } else {
             ""
         };
-        if text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
+        if looks_like_json {
             Error::input(format!("is not valid JSON: {json_fault}"))
         } else {
             Error::input(format!("is not valid JSON or YAML: {yaml_fault}{hint}"))
@@ -49,7 +56,7 @@ pub(crate) fn parse(text: &str, scalars: Scalars) -> Result<Value> {
 
 fn parse_json(text: &str, scalars: Scalars) -> serde_json::Result<Value> {
     let mut source = serde_json::Deserializer::from_str(text);
-    let mut value = Strict(&Cell::new(EXPANDED_LIMIT)).deserialize(&mut source)?;
+    let mut value = Strict { allowance: &Cell::new(EXPANDED_LIMIT), yaml: None }.deserialize(&mut source)?;
     source.end()?;
     if scalars == Scalars::AsTyped {
         restore_text(&mut value, serde_json::from_str(text)?)?;
@@ -76,12 +83,16 @@ fn restore_text(value: &mut Value, raw: &RawValue) -> serde_json::Result<()> {
 
 /// Builds a tree, refusing repeated keys and stopping when its allowance is spent.
 #[derive(Clone, Copy)]
-pub(super) struct Strict<'a>(&'a Cell<usize>);
+pub(super) struct Strict<'a> {
+    allowance: &'a Cell<usize>,
+    /// The source, when its bare words are to be typed as kubectl types them.
+    yaml: Option<&'a str>,
+}
 
 impl Strict<'_> {
     fn spend<E: de::Error>(self, size: usize) -> std::result::Result<(), E> {
-        let left = self.0.get().checked_sub(size);
-        self.0.set(left.ok_or_else(|| E::custom("it expands past the limit of 16 MiB"))?);
+        let left = self.allowance.get().checked_sub(size);
+        self.allowance.set(left.ok_or_else(|| E::custom("it expands past the limit of 16 MiB"))?);
         Ok(())
     }
 }
@@ -121,6 +132,10 @@ impl<'de> Visitor<'de> for Strict<'_> {
 
     fn visit_str<E: de::Error>(self, text: &str) -> std::result::Result<Value, E> {
         self.spend(text.len()).map(|()| text.into())
+    }
+
+    fn visit_borrowed_str<E: de::Error>(self, text: &'de str) -> std::result::Result<Value, E> {
+        self.yaml.and_then(|source| yaml::retyped_by_kubectl(source, text)).map_or_else(|| self.visit_str(text), Ok)
     }
 
     fn visit_unit<E: de::Error>(self) -> std::result::Result<Value, E> {
@@ -182,6 +197,14 @@ mod tests {
     }
 
     #[test]
+    fn resolved_words_mean_what_they_mean_to_kubectl() {
+        let text = "a: [yes, Off, n, 0644, -1_000, 089x, 'yes', \"0644\", !!str on, yes sir]\nb: |-\n  no\n";
+        let expected =
+            json!({"a": [true, false, false, 420, -1000, "089x", "yes", "0644", "on", "yes sir"], "b": "no"});
+        assert_eq!(parse(text, Scalars::Resolved).unwrap(), expected);
+    }
+
+    #[test]
     fn lookalikes_inside_text_are_text() {
         let tree = parse("a: it’s “so”\nb: |\n  “c”: d\ne: '“f”'\n", Scalars::AsTyped).unwrap();
         assert_eq!(tree, json!({"a": "it’s “so”", "b": "“c”: d\n", "e": "“f”"}));
@@ -200,6 +223,7 @@ mod tests {
             ("```json\n{}\n```", "code fence on line 1"),
             ("{\"a\": \"b\", // why: c\n}", "comment with slashes on line 1"),
             ("a: b\n// note: c", "comment with slashes on line 2"),
+            ("{\n\"a\": \"- b: c\r\n  d: e\"}", "line end inside double quotes on line 2"),
             ("{a:b}", "no value follows"),
             ("a: !x", "needs quotes"),
             ("a: 1\n---\nb: 2", "more than one document"),

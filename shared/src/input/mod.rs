@@ -45,7 +45,17 @@ pub(crate) fn within(size: usize, limit: usize) -> Result<()> {
     if size > limit { Err(Error::input(format!("is larger than the limit of {} KiB", limit / KIB))) } else { Ok(()) }
 }
 
-/// The items of a list typed with commas, spaces or line ends between them.
+/// The names in a list typed with commas, spaces or line ends between them, or as JSON or YAML.
 pub(crate) fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty())
+    list.split(|c: char| ",[]\"'".contains(c) || c.is_whitespace()).filter(|item| !["", "-"].contains(item))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_list_is_the_same_however_it_is_typed() {
+        for list in ["dns,kube-proxy", "dns, kube-proxy,", "- dns\r\n- 'kube-proxy'\n", r#"["dns", "kube-proxy"]"#] {
+            assert_eq!(super::items(list).collect::<Vec<_>>(), ["dns", "kube-proxy"]);
+        }
+    }
 }

@@ -38,6 +38,19 @@ pub(super) fn blank_trailing_commas(text: &str) -> Result<String> {
     Ok(json)
 }
 
+/// JSON forbids a line end inside quotes, and YAML would turn it into a space.
+pub(super) fn refuse_broken_quotes(json: &str) -> Result<()> {
+    let is_open = |line: &str| unquoted(&format!("{line}\n")).all(|(_, c)| !matches!(c, '\n' | '#' | '\''));
+    match json.lines().position(is_open) {
+        None => Ok(()),
+        Some(index) => Err(Error::input(format!(
+            "has a line end inside double quotes on line {}; close the quote, write the line end as \\n, or use YAML \
+             with a | block",
+            index + 1
+        ))),
+    }
+}
+
 /// YAML would take a curly quote, a no-break space or a `//` comment for part of a key or a value.
 pub(super) fn refuse_lookalikes(text: &str, is_braced: bool) -> Result<()> {
     let mut block_indent = None;

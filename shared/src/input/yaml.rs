@@ -24,6 +24,25 @@ pub(super) fn parse(text: &str, scalars: Scalars, tree: Strict<'_>) -> Result<Va
     Ok(value)
 }
 
+/// kubectl reads YAML 1.1, in which a bare `yes` is a boolean, and `0644` and `1_000` are numbers. serde_yaml does not
+/// say whether a word was bare, but lends it from the source, where the quote before it shows.
+pub(super) fn retyped_by_kubectl(source: &str, word: &str) -> Option<Value> {
+    let before = source.get(..word.as_ptr().addr().checked_sub(source.as_ptr().addr())?)?;
+    if before.ends_with(['"', '\'']) || before.trim_end().ends_with("!!str") {
+        return None;
+    }
+    match word {
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true.into()),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false.into()),
+        _ if word.starts_with('_') => None,
+        _ => {
+            let digits = word.replace('_', "");
+            let radix = if digits.trim_start_matches(['+', '-']).starts_with('0') { 8 } else { 10 };
+            i64::from_str_radix(&digits, radix).ok().map(Value::from)
+        }
+    }
+}
+
 /// Reads a document whose shape is known. serde_yaml gives a scalar's own text only when asked for a string.
 struct AsTyped<'a>(&'a Value);
 

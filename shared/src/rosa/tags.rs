@@ -19,7 +19,7 @@ pub(super) fn is_allowed(c: char) -> bool {
 pub(super) fn parse(list: &str) -> Result<Tags, String> {
     let mut tags = Tags::new();
     for pair in list.split([',', '\n', '\r']).map(str::trim).filter(|pair| !pair.is_empty()) {
-        let words: Vec<&str> = pair.split_whitespace().filter(|word| *word != ":").collect();
+        let words: Vec<&str> = pair.trim_start_matches("- ").split_whitespace().filter(|word| *word != ":").collect();
         let (key, value) = match words[..] {
             // Two colon pairs with a space between them are not a key and its value.
             [key, value] if !(key.trim_end_matches(':').contains(':') && value.contains(':')) => {
@@ -56,7 +56,7 @@ mod tests {
 
     #[test]
     fn reads_tags_as_people_type_them() {
-        for typed in ["env:qe,team:a", "env qe, team a,", "env: qe\r\nteam : a\n"] {
+        for typed in ["env:qe,team:a", "env qe, team a,", "- env:qe\n- team:a", "env: qe\r\nteam : a\n"] {
             assert_eq!(parse(typed).unwrap(), [("env".into(), "qe".into()), ("team".into(), "a".into())].into());
         }
         assert_eq!(parse("at 12:30").unwrap()["at"], "12:30");
