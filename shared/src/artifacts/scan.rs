@@ -5,12 +5,20 @@ use std::sync::LazyLock;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
 /// `=` stands for whatever separates a key from its value in YAML, JSON, escaped JSON or a shell.
-const SIGNS: [(&str, &str); 14] = [
+const SIGNS: [(&str, &str); 18] = [
     ("a private key", r"-----BEGIN [A-Z ]*PRIVATE KEY"),
     // "-----BEGIN RSA P", "… EC PR", "… PRIVA" and "… OPENS" in base64.
     ("a private key", r"LS0tLS1CRUdJTiB(SU0EgUF|FQyBQU|QUklWQ|PUEVOU)"),
     ("kubeconfig credentials", r"client-key-data=[A-Za-z0-9+/]{16}"),
-    ("kubeconfig credentials", r"(?m)^[ \t]+(token|password|id-token|refresh-token): +[\x22']?[A-Za-z0-9][^\s]{7}"),
+    (
+        "kubeconfig credentials",
+        r"(?m)^[ \t]+(token|password|id-token|refresh-token): +[\x22']?[A-Za-z0-9]\S{7,}\s*(#|$)",
+    ),
+    // "apiVersion: v1" and then "clusters:" or "kind: Config" in base64, or anything encoded under a Secret's key.
+    ("an encoded kubeconfig", r"YXBpVmVyc2lvbjogdjEK(Y2x1c3RlcnM6|a2luZDogQ29uZmlnC)|kubeconfig=[A-Za-z0-9+/]{200}"),
+    ("a Secret", r"(?m)^ *kind: Secret\s+metadata:|\x22kind\x22: ?\x22Secret\x22,\s*\x22metadata\x22"),
+    ("a client secret", r"(?i)client.?secret=([a-z0-9]{24}|[0-9a-f]{8}-[0-9a-f-]{27})"),
+    ("registry credentials", r"(?s)\x22auths\x22.*\x22password\x22=\w"),
     ("kubeconfig credentials", r"\x22user\x22\s*:\s*\{[^{}]*\x22(token|password)\x22\s*:\s*\x22[^\x22]"),
     ("an AWS key", r"\b(AKIA|ASIA)[A-Z0-9]{16}\b"),
     ("an AWS key", r"(?i)(secret.?access.?key|access.?key.?secret)=[A-Za-z0-9+/]{40}"),
@@ -20,7 +28,7 @@ const SIGNS: [(&str, &str); 14] = [
     ("a token", r"\b(gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{40}|glpat-[\w-]{20}|xox[abpr]-[\w-]{20})"),
     ("a token", r"(?i)authorization=(bearer|basic) [\w.~+/-]{16}"),
     ("registry credentials", r"\x22auth\\?\x22=[A-Za-z0-9+/]{12}"),
-    ("a password", r"oc login [^\n]*(--password|-p)[ \x3d][^\s$<\[]|kubeAdminPassword=[A-Za-z0-9][\w+/-]{13}"),
+    ("a password", r"oc login [^\n]*(--password|-p)[ \x3d][^\s$<\[*]|kubeAdminPassword=[A-Za-z0-9][\w+/-]{13}"),
 ];
 
 static PATTERNS: LazyLock<Option<RegexSet>> = LazyLock::new(|| {
@@ -41,6 +49,8 @@ pub(super) fn credential_in(name: &str, content: &[u8]) -> Option<&'static str> 
 
 #[cfg(test)]
 mod tests {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+
     use super::*;
 
     #[test]
@@ -58,6 +68,12 @@ mod tests {
             format!("Authorization: Bearer {filler}"),
             format!(r#"{{"auths":{{"quay.io":{{"auth": "{filler}"}}}}}}"#),
             "oc login https://api --username a --password hunter2".to_owned(),
+            BASE64_STANDARD.encode("apiVersion: v1\nclusters: []"),
+            BASE64_STANDARD.encode("apiVersion: v1\nkind: Config\nclusters: []"),
+            "data:\n  key: YQ==\nkind: Secret\nmetadata:\n  name: a".to_owned(),
+            r#"{"data": {"key": "YQ=="}, "kind": "Secret", "metadata": {}}"#.to_owned(),
+            format!("OCM_CLIENT_SECRET={filler}"),
+            r#"{"auths": {"quay.io": {"username": "a", "password": "b"}}}"#.to_owned(),
         ] {
             assert!(credential_in("file", text.as_bytes()).is_some(), "{text}");
         }
@@ -72,6 +88,9 @@ mod tests {
             "oc login https://api --username a --password $PASSWORD",
             "image@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef",
             "failed to refresh the token: unauthorized",
+            "  token: refreshed successfully",
+            "oc login -u kubeadmin -p ****",
+            r#"{"involvedObject": {"kind": "Secret", "name": "a"}}"#,
         ] {
             assert_eq!(credential_in("file", text.as_bytes()), None, "{text}");
         }
