@@ -155,3 +155,14 @@ fn the_wait_operators_task_takes_a_secret_and_never_falls_back_to_its_own_cluste
     missing.run().exits(1);
     assert!(missing.result("TEST_OUTPUT").unwrap().contains("\"ERROR\""));
 }
+
+#[test]
+fn a_mistyped_param_does_not_stop_the_deprovision() {
+    let tenant = least_tenant();
+    let _controller = tenant.provide();
+    provision(&tenant, json!({})).run().ok();
+    let task = TaskRun::new(&tenant, DEPROVISION, json!({"timeout": "0", "noWait": "maybe"}));
+    task.run().ok().says("--timeout=0").says("--no-wait=maybe").says("Released");
+    assert!(tenant.held().is_empty());
+    tenant.cmd("release-claim demo --timeout=0").run().exits(2);
+}

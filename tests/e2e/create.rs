@@ -161,3 +161,14 @@ fn kubectl_fits_anywhere_in_the_chain() {
     assert!(shell(chain).env("KUBECONFIG", &tenant.kubeconfig).run().ok().stdout.contains("node/worker-1"));
     assert!(tenant.held().is_empty());
 }
+
+#[test]
+fn a_run_that_adopts_a_claim_can_release_it_and_no_other_run_can_adopt_it() {
+    let (tenant, claim) = (tenant(), cmd("render-claim --name demo --workflow w").run().ok().stdout);
+    let create = |more: &str| tenant.cmd(&format!("create-claim {more}")).stdin(claim.clone()).run();
+    create("").ok();
+    create(&format!("--run-uid {RUN_UID}")).ok().says("Adopted");
+    create(&format!("--run-uid {OTHER_UID}")).exits(2).says(RUN_UID);
+    tenant.cmd(&format!("release-claim --run-uid {RUN_UID} --no-wait true")).run().ok();
+    assert!(tenant.held().is_empty());
+}

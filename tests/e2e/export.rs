@@ -73,3 +73,34 @@ fn clusters_merge_into_one_file_without_harming_it() {
     merge("demo", "hub").run().exits(2).says("is not a kubeconfig");
     assert_eq!(read(&file), "my notes");
 }
+
+#[test]
+fn a_merge_keeps_what_bare_words_mean_to_kubectl() {
+    let tenant = with_a_secret();
+    let file = saved("kind: Config\nclusters:\n- name: 'no'\n  cluster: {server: a, insecure-skip-tls-verify: yes}\n");
+    tenant.cmd("export-secret demo --merge --out").arg(&file).run().ok();
+    let cluster = &kubectl(&file).words("config view -o json").run().ok().data()["clusters"][1];
+    assert_eq!(*cluster, json!({"name": "no", "cluster": {"server": "a", "insecure-skip-tls-verify": true}}));
+}
+
+#[test]
+fn a_name_stands_for_its_live_retry() {
+    let tenant = with_a_secret();
+    tenant.cmd("release-claim demo").run().ok();
+    tenant.cmd("export-secret demo").run().ok().says("may no longer work: it was released");
+    tenant.create("demo");
+    tenant.make_ready("demo-2");
+    assert_eq!(tenant.cmd("wait-ready demo").run().ok().data()["metadata"]["name"], "demo-2");
+    assert_eq!(tenant.cmd("export-secret demo").run().ok().stdout, tenant.api.kubeconfig());
+    tenant.cmd("export-secret other").run().exits(1).says("no claim other in namespace");
+    tenant.cmd("export-secret --secret-ref other").run().exits(1).says(&format!("that {} is its", tenant.namespace));
+}
+
+#[test]
+fn neither_a_link_nor_a_file_that_the_shell_opened_is_replaced() {
+    let (tenant, expected) = (with_a_secret(), HEALTHY.api.kubeconfig());
+    let script = "echo first >log; export-secret demo --out /dev/stdout >>log
+        ln -s target link; export-secret demo --out link; cat log target";
+    let ended = shell(script).env("KUBECONFIG", &tenant.kubeconfig).run().ok();
+    assert_eq!(ended.stdout, format!("first\n{expected}{expected}"));
+}

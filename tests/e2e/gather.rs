@@ -71,3 +71,13 @@ fn a_login_line_is_parsed_and_never_run() {
     gather(format!("{login} ; touch ran")).exits(2).never_says(&password).says("holds more than");
     assert!(!folder.join("ran").exists());
 }
+
+#[test]
+fn a_login_that_fails_falls_back_to_the_secret() {
+    let (rosa, tenant) = (rosa(), tenant());
+    rosa.made("kx-1");
+    tenant.put_kubeconfig("kx-1-credentials", &HEALTHY.api.kubeconfig());
+    let stale = format!("oc login {} -u cluster-admin -p stale-password", rosa.front.url);
+    let gather = tenant.cmd("gather-cluster --cluster-name kx-1").env("OC_LOGIN_COMMAND", stale).inside(&scratch());
+    gather.run().ok().says("using the Secret").says("0 of 21").says("No pods were read");
+}

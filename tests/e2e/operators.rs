@@ -212,3 +212,12 @@ fn a_quiet_wait_has_a_heartbeat() {
     assert_eq!(lists, 2, "a watch that ends on time is resumed without listing");
     wait.stop("TERM").exits(143).never_says("warning");
 }
+
+#[test]
+fn bad_input_is_an_error_in_test_output() {
+    for flags in ["--timeout 20s", "--timeout soon"] {
+        let folder = sandbox::process::scratch();
+        cmd("wait-operators --result TEST_OUTPUT=result").words(flags).inside(&folder).run().exits(2);
+        assert_eq!(serde_json::from_str::<Value>(&read(folder.join("result"))).unwrap()["result"], "ERROR");
+    }
+}

@@ -88,3 +88,12 @@ fn a_hold_says_how_to_get_in_and_a_signal_tears_down() {
     holding.stop("TERM").exits(143).within(10);
     assert!(tenant.held().is_empty());
 }
+
+#[test]
+fn values_from_files_are_printed_by_size() {
+    let tenant = tenant();
+    let script = "mkdir env; echo CANARY-from-a-file >env/KEY
+        render-claim --name demo --workflow w --env-files env | create-claim | release-claim";
+    let ended = shell(script).env("KUBECONFIG", &tenant.kubeconfig).run().ok();
+    assert_eq!(ended.data()["spec"]["ciOperator"]["test"]["env"]["KEY"], "<18 bytes from a file>");
+}

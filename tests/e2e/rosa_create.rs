@@ -72,7 +72,10 @@ fn a_second_run_resumes_and_another_owner_is_refused() {
         .run()
         .exits(2)
         .says(&format!("belongs to {}", rosa.aws.arn("user/ci")));
-    rosa.create("kx-1 --replicas 6").run().exits(2).says("other settings");
+    for other in ["--replicas 6", "--replicas 6 --dry-run", "--region eu-west-1"] {
+        rosa.create(&format!("kx-1 {other}")).run().exits(2).says("other settings");
+    }
+    rosa.create("kx-1 --dry-run --kubeconfig-out /no/such/file").run().exits(2).says("cannot write");
     assert_eq!((rosa.running(), rosa.posted().len()), (vec!["kx-1".to_owned()], 1));
 }
 

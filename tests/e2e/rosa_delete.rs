@@ -156,3 +156,19 @@ fn a_sweep_deletes_nothing_after_an_incomplete_listing() {
     rosa.cmd("rosa-sweep --older-than 0 --delete").run().exits(3).says("nothing was deleted");
     assert_eq!(rosa.holdings(), before);
 }
+
+#[test]
+fn one_delete_also_clears_what_an_earlier_cluster_of_that_name_left() {
+    let rosa = rosa();
+    let before = rosa.holdings();
+    rosa.made("kx-1 --oidc per-cluster");
+    let hold = rosa.delete("kx-1 --hold 1h --pipeline-aggregate-status Failed").start();
+    hold.wait_for("oc login");
+    hold.stop("TERM").exits(143);
+    sandbox::eventually("the uninstall", || {
+        rosa.cmd("rosa-sweep --older-than 1h").run().stdout.contains("interrupted")
+    });
+    rosa.made("kx-1 --oidc per-cluster");
+    rosa.delete("kx-1").run().ok();
+    assert_eq!(rosa.holdings(), before);
+}

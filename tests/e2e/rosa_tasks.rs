@@ -123,3 +123,15 @@ fn the_sweep_task_deletes_only_when_told_to() {
         assert_eq!(rosa.running().len(), running);
     }
 }
+
+#[test]
+fn a_lone_task_run_needs_force_and_a_mistyped_timeout_does_not_stop_it() {
+    let (rosa, tenant) = (rosa(), least_tenant());
+    rosa.made(&format!("kx-1 --run-uid {RUN_UID}"));
+    for (force, running) in [("false", 1), ("true", 0)] {
+        let mut lone = task(&rosa, &tenant, "deprovision/0.2", json!({"force": force, "timeout": "1hr"}));
+        lone.run_uid.clear();
+        lone.run().ok().says("--timeout=1hr");
+        assert_eq!(rosa.running().len(), running);
+    }
+}

@@ -92,9 +92,12 @@ impl GatherOptions {
             None => input::variable(LOGIN_VARIABLE).filter(|_| self.kube.kubeconfig.is_none() || secret_ref.is_some()),
         };
         match line.as_deref().map(Login::parse).transpose()? {
-            Some(login) if login.password.is_some() || login.token.is_some() => {
-                return Ok(vec![(String::new(), log_in(&login).await?)]);
-            }
+            Some(login) if login.password.is_some() || login.token.is_some() => match log_in(&login).await {
+                Err(error) if secret_ref.is_some() => {
+                    tracing::warn!("using the Secret, since the login failed: {error}")
+                }
+                kube => return Ok(vec![(String::new(), kube?)]),
+            },
             Some(_) if secret_ref.is_none() => {
                 return Err(Error::input("the login command has no password or token; pass --secret-ref"));
             }

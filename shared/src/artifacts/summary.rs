@@ -57,8 +57,10 @@ impl Summary {
 
     pub(super) fn text(&self) -> String {
         let sections = [("operators", &self.operators), ("nodes", &self.nodes), ("pods", &self.pods)];
-        let sections = sections
-            .map(|(what, section)| section.text(format!("Unhealthy {what}: {} of {}", section.noted, section.seen)));
+        let sections = sections.map(|(what, section)| match section.seen {
+            0 => format!("No {what} were read\n"),
+            seen => section.text(format!("Unhealthy {what}: {} of {seen}", section.noted)),
+        });
         sections.concat() + &self.skipped.text(format!("Not gathered: {}", self.skipped.noted))
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::model::{Claim, NAME_LIMIT, RETRY_OF, SECRET_NAME, fit};
+use super::model::{Claim, NAME_LIMIT, RETRY_OF, RUN_UID, SECRET_NAME, fit};
 use super::verdict::dead_end;
 use crate::json::Fields;
 use crate::k8s::Object;
@@ -24,6 +24,11 @@ pub(super) fn decide<'a>(wanted: &Value, family: &'a [Value]) -> Decision<'a> {
         ));
     }
     match family.iter().find(|claim| dead_end(claim).is_none()) {
+        Some(live) if is_another_runs(live, wanted) => Decision::Refuse(format!(
+            "{} exists and was made by the run {}; choose another name",
+            live.name(),
+            live.label(RUN_UID)
+        )),
         Some(live) if is_same_request(live, &numbered(wanted, live.attempt())) => Decision::Adopt(live),
         Some(live) => Decision::Refuse(format!(
             "{} exists with a different spec, and belongs to {}; release it first, or choose another name",
@@ -32,6 +37,12 @@ pub(super) fn decide<'a>(wanted: &Value, family: &'a [Value]) -> Decision<'a> {
         )),
         None => Decision::Create(family.iter().map(Claim::attempt).max().unwrap_or(0).saturating_add(1)),
     }
+}
+
+/// Claims without an owner tell their runs apart only by the label.
+fn is_another_runs(stored: &Value, wanted: &Value) -> bool {
+    let [theirs, ours] = [stored, wanted].map(|claim| claim.label(RUN_UID));
+    !theirs.is_empty() && !ours.is_empty() && theirs != ours
 }
 
 /// The claim as attempt `number`: from the second on, its name and its Secret's end in the number.

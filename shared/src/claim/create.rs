@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::adoption::{self, Decision};
 use super::handle::Claims;
-use super::model::{Claim, ENV, RUN_UID};
+use super::model::{RUN_UID, hide_files};
 use super::ready::{Waiting, Watched};
 use super::source::{self, Subject};
 use crate::cli::signal::Cleanup;
@@ -92,11 +92,7 @@ fn for_the_log(given: &Value, wanted: &Value) -> String {
     if let Some(namespace) = given.pointer("/metadata/namespace") {
         shown["metadata"]["namespace"] = namespace.clone();
     }
-    for key in given.file_keys() {
-        if let Some(Value::String(value)) = shown.pointer_mut(ENV).and_then(|env| env.get_mut(key)) {
-            *value = format!("<{} bytes from a file>", value.len());
-        }
-    }
+    hide_files(&mut shown);
     yaml::to_string(&shown)
 }
 
@@ -125,7 +121,13 @@ impl Creation<'_> {
             Decision::Refuse(reason) => return Err(Error::input(format!("{kind} {reason}"))),
             Decision::Adopt(claim) => {
                 tracing::info!("Adopted {kind}: {}", claim.name());
-                return Ok(claim.clone());
+                let run = self.wanted.label(RUN_UID);
+                if self.dry_run || run.is_empty() || claim.label(RUN_UID) == run {
+                    return Ok(claim.clone());
+                }
+                // Without the label, the run's `finally` task would not find it.
+                let label = json!({"metadata": {"labels": {RUN_UID: run}}});
+                return self.claims.kube.send(Method::PATCH, &self.claims.all().item(claim.name()), Some(&label)).await;
             }
             Decision::Create(first) => (first..=u32::MAX).find(|number| !self.taken.contains(number)).unwrap_or(first),
         };

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::model::Claim;
 use super::source::{Source, Subject};
+use super::verdict::dead_end;
 use crate::error::{Error, Kind, Result, found};
 use crate::input::{self, MIB, Name, Span};
 use crate::k8s::{KubeFlags, Object, kubeconfig, secret};
@@ -89,10 +90,14 @@ async fn secret_of(subject: &Subject, flags: &KubeFlags) -> Result<Value> {
     let claims = subject.locate(flags).await?;
     let claim = match subject {
         Subject::Document(claim) => claim.clone(),
-        Subject::Named(_) => {
-            wait::retry(Pace::backoff(), async || claims.kube.get(&claims.all().item(subject.name())).await).await?
-        }
+        Subject::Named(_) => claims.current(subject.name()).await?.ok_or_else(|| {
+            let (name, namespace) = (subject.name(), &claims.namespace);
+            Error::failed(format!("there is no claim {name} in namespace {namespace}; for a Secret, use --secret-ref"))
+        })?,
     };
+    if let Some(reason) = dead_end(&claim) {
+        tracing::warn!("the credentials of {} may no longer work: {reason}", claim.name());
+    }
     let name = claim.secret_name();
     if name.is_empty() {
         return Err(Error::input(format!(

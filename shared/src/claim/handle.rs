@@ -6,6 +6,7 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::model::{Claim, NAME_LIMIT, RETRY_OF, fit};
+use super::verdict::dead_end;
 use crate::error::{Error, Kind, Result, found};
 use crate::k8s::{Collection, Kube, Object, Resource, Vigil, Watch};
 use crate::wait::{self, Pace, Trouble};
@@ -37,6 +38,12 @@ impl Claims {
         family.extend(self.get(name).await?);
         family.sort_by_key(Claim::attempt);
         Ok(family)
+    }
+
+    /// The attempt that a name stands for now: the one that is live, or else the last.
+    pub(super) async fn current(&self, name: &str) -> Result<Option<Value>> {
+        let family = wait::retry(Pace::backoff(), async || self.family(name).await).await?;
+        Ok(family.into_iter().max_by_key(|claim| dead_end(claim).is_none()))
     }
 
     fn explain(&self, error: Error) -> Error {

@@ -88,6 +88,15 @@ impl Claim for Value {
     }
 }
 
+/// Replaces the values that came from files by their size.
+pub(super) fn hide_files(claim: &mut Value) {
+    for key in claim.file_keys().into_iter().map(String::from).collect::<Vec<_>>() {
+        if let Some(Value::String(value)) = claim.pointer_mut(ENV).and_then(|env| env.get_mut(key)) {
+            *value = format!("<{} bytes from a file>", value.len());
+        }
+    }
+}
+
 /// A name of at most `limit` characters. One that is too long ends in a hash, so that it stays distinct.
 pub(super) fn fit(name: &str, limit: usize) -> String {
     if name.len() <= limit {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -23,6 +24,7 @@ const CLAIM_NAME: &str = "testPlatformClusterClaimName";
 const CLAIM_NAMESPACE: &str = "testPlatformClusterClaimNamespace";
 const JOB_URL: &str = "prowJobUrl";
 const API_URL: &str = "apiUrl";
+const GLANCE: Span = Span(Duration::from_secs(2));
 
 /// The options of `wait-ready`.
 #[derive(clap::Args)]
@@ -55,7 +57,18 @@ pub async fn wait_ready(options: ReadyOptions) -> Result<()> {
     let outcome = async {
         waiting.check()?;
         waiting.record_identity(&watched)?;
-        waiting.until_ready(&mut watched, deadline).await
+        let outcome = waiting.until_ready(&mut watched, deadline).await;
+        // Looking for a retry only now keeps it off the usual path.
+        if let (Err(Error { kind: Kind::Failed, .. }), "") = (&outcome, subject.uid())
+            && let Ok(Some(retry)) = wait::within(GLANCE, claims.current(subject.name())).await
+            && retry.name() != subject.name()
+        {
+            tracing::info!("{} was followed by {}", subject.name(), retry.name());
+            watched = Watched::new(&claims, retry.name(), retry.uid());
+            waiting.record_identity(&watched)?;
+            return waiting.until_ready(&mut watched, deadline).await;
+        }
+        outcome
     };
     let outcome = outcome.await;
     waiting.settle(outcome, &watched).await

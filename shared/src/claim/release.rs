@@ -21,7 +21,7 @@ use crate::wait::{self, Deadline, Pace, Verdict};
 pub struct ReleaseOptions {
     #[command(flatten)]
     source: Source,
-    /// When no claim is given, release every claim that this PipelineRun made
+    /// When no claim is given, release every TestPlatformCluster that this PipelineRun made
     #[arg(long, value_name = "UID")]
     run_uid: Option<Uid>,
     /// Ask for teardown and exit
@@ -107,7 +107,11 @@ pub async fn release(options: ReleaseOptions) -> Result<()> {
         asked => asked?,
     };
     if found.is_empty() {
-        tracing::info!("Nothing to release: no such claim is in namespace {}", claims.namespace);
+        let (kind, namespace) = (&claims.resource.kind, &claims.namespace);
+        match selection {
+            Selection::Family(name) => tracing::info!("Nothing to release: {namespace} has no {kind} called {name}"),
+            Selection::Run(uid) => tracing::info!("Nothing to release: {namespace} has no {kind} of the run {uid}"),
+        }
     }
 
     let mut outcome = Ok(());
@@ -118,6 +122,8 @@ pub async fn release(options: ReleaseOptions) -> Result<()> {
     } else {
         outcome = until_torn_down(&claims, &mut found, deadline).await;
     }
+    // This ends a chain, so stdout is often the CI log.
+    found.iter_mut().for_each(model::hide_files);
     let documents: Vec<String> = found.iter().map(yaml::object).collect();
     outcome.and_then(|()| options.out.write(documents.join("---\n").as_bytes()))
 }

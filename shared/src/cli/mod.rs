@@ -2,6 +2,7 @@
 
 mod argv;
 mod generate;
+mod lenient;
 pub(crate) mod signal;
 
 use std::ffi::OsString;
@@ -27,9 +28,13 @@ pub fn run<A: Parser>(job: impl AsyncFnOnce(A) -> Result<()>) -> ExitCode {
 
 fn parse_and_run<A: Parser>(given: &[OsString], job: impl AsyncFnOnce(A) -> Result<()>) -> Result<()> {
     let mut command = with_common_flags(A::command());
-    let words = argv::normalise(&command, given)?;
+    let (given, excused) = lenient::sift(&command, given);
+    let words = argv::normalise(&command, &given)?;
     // Known before parsing, so that a usage error is reported in the format asked for.
     log::init(words.iter().any(|word| word == "--log-format=json"));
+    for word in excused {
+        tracing::warn!("{word:?} is not a value that works, so the default applies; correct the param");
+    }
     let matches = match command.try_get_matches_from_mut(&words) {
         Ok(matches) => matches,
         Err(help) if !help.use_stderr() => return output::print(help.to_string().as_bytes()),
@@ -86,7 +91,7 @@ fn with_common_flags(command: Command) -> Command {
         .version(env!("CARGO_PKG_VERSION"))
         .max_term_width(110)
         .next_help_heading("Common options")
-        .args(talks_to_servers.then_some(request_timeout))
+        .args(talks_to_servers.then(|| [request_timeout, lenient::flag()]).into_iter().flatten())
         .args([log_format, needs, generate])
 }
 

@@ -15,11 +15,10 @@ use crate::error::{Error, Kind, Result};
 use crate::input::{Name, Span};
 use crate::json::Fields;
 use crate::k8s::{Kube, KubeFlags, secret};
-use crate::output::results::Results;
+use crate::output::results::{Results, TEST_OUTPUT};
 use crate::output::{self, log};
 use crate::wait::Deadline;
 
-const TEST_OUTPUT: &str = "TEST_OUTPUT";
 /// For reads that only add detail to an outcome that is already known.
 const GLANCE: Duration = Duration::from_secs(3);
 
@@ -79,7 +78,7 @@ pub async fn wait(options: WaitOptions) -> Result<()> {
     };
 
     let written = [
-        results.set(TEST_OUTPUT, &report.test_output(jiff::Timestamp::now()).to_string()),
+        results.set(TEST_OUTPUT, &report.test_output()),
         options.junit.as_deref().map_or(Ok(()), |path| output::write_report(path, &report.junit())),
         if options.json { output::print(format!("{:#}\n", report.json()).as_bytes()) } else { Ok(()) },
     ];

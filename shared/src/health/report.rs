@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::history::{Entry, History};
 use crate::error::{Kind, Result};
-use crate::output::{one_line, redact};
+use crate::output::{one_line, redact, results};
 
 pub(super) struct Report {
     pub(super) history: History,
@@ -82,15 +82,8 @@ impl Report {
     }
 
     /// Konflux's `TEST_OUTPUT`.
-    pub(super) fn test_output(&self, now: jiff::Timestamp) -> Value {
+    pub(super) fn test_output(&self) -> String {
         let (tests, failures) = self.counts();
-        json!({
-            "result": self.result(),
-            "timestamp": now.strftime("%FT%TZ").to_string(),
-            "successes": tests - failures,
-            "failures": failures,
-            "warnings": 0,
-            "note": one_line(&self.history.summary(), 200),
-        })
+        results::test_output(self.result(), tests - failures, failures, &self.history.summary())
     }
 }

@@ -45,7 +45,9 @@ pub(crate) fn kubeconfig(secret: &Value) -> Result<String> {
 }
 
 pub(crate) async fn read(kube: &Kube, namespace: &str, name: &str) -> Result<Value> {
-    wait::retry(Pace::backoff(), async || kube.get(&inside(namespace).item(name)).await).await
+    let secret = wait::retry(Pace::backoff(), async || kube.get(&inside(namespace).item(name)).await).await;
+    let advice = format!("Check the name, and that {namespace} is its namespace.");
+    secret.map_err(|error| if error.has_status(404) { error.then(advice) } else { error })
 }
 
 /// Connects to the cluster whose kubeconfig is in a Secret.

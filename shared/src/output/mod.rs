@@ -46,7 +46,7 @@ impl Out {
 pub(crate) fn write_private(path: &Path, data: &[u8]) -> Result<()> {
     let write = || -> io::Result<()> {
         if is_special(path) {
-            return fs::write(path, data);
+            return fs::OpenOptions::new().append(true).open(path)?.write_all(data);
         }
         let target = followed(path);
         let mut file = tempfile::NamedTempFile::new_in(folder_of(&target))?;
@@ -69,14 +69,16 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
     probe.map_err(|error| Error::input(cannot_write(path, &error)))
 }
 
-/// A device or a pipe is written to, never replaced.
+/// A device, a pipe or a file that the shell has opened for us is written to, never replaced.
 fn is_special(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| !found.is_file())
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|open| path.starts_with(open))
+        || fs::metadata(path).is_ok_and(|found| !found.is_file())
 }
 
 /// Replacing a link would detach it from the file that it stands for.
 pub(crate) fn followed(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    let not_yet_made = |_| fs::read_link(path).map(|target| folder_of(path).join(target));
+    fs::canonicalize(path).or_else(not_yet_made).unwrap_or_else(|_| path.to_owned())
 }
 
 pub(crate) fn folder_of(path: &Path) -> &Path {

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 /// Bytes per result, after JSON escaping. All results of a step must fit in its termination message.
 const LIMIT: usize = 400;
 pub(crate) const SECRET_REF: &str = "secretRef";
+pub(crate) const TEST_OUTPUT: &str = "TEST_OUTPUT";
 const FAILURE_CAUSE: &str = "failureCause";
 
 #[derive(Clone)]
@@ -93,6 +94,19 @@ fn escaped_size(value: &str) -> usize {
     value.chars().map(size).sum()
 }
 
+/// Konflux's format for the outcome of a test.
+pub(crate) fn test_output(result: &str, successes: usize, failures: usize, note: &str) -> String {
+    let output = serde_json::json!({
+        "result": result,
+        "timestamp": jiff::Timestamp::now().strftime("%FT%TZ").to_string(),
+        "successes": successes,
+        "failures": failures,
+        "warnings": 0,
+        "note": one_line(note, 200),
+    });
+    output.to_string()
+}
+
 /// Works from the raw arguments, so that a command line that did not parse has its cause recorded too.
 pub(crate) fn record_failure(given: &[OsString], error: &Error) {
     let words: Vec<&str> = given.iter().filter_map(|word| word.to_str()).collect();
@@ -103,4 +117,9 @@ pub(crate) fn record_failure(given: &[OsString], error: &Error) {
     });
     let results = Results { targets: values.filter_map(|value| value.parse().ok()).collect() };
     let _ = results.set_text(FAILURE_CAUSE, error.to_string().lines().next().unwrap_or_default());
+    let is_unwritten =
+        |target: &Target| fs::metadata(&target.path).map_or(true, |file| file.is_file() && file.len() == 0);
+    if results.targets.iter().any(|target| target.is(TEST_OUTPUT) && is_unwritten(target)) {
+        let _ = results.set(TEST_OUTPUT, &test_output("ERROR", 0, 0, "The step could not run; see its log"));
+    }
 }

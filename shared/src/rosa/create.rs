@@ -98,8 +98,11 @@ impl CreateOptions {
         ])?;
         self.operators.check()?;
         let cloud = Cloud::new(&self.cloud)?;
-        if !self.dry_run {
-            self.handover.check(&self.spec.cluster_name).await?;
+        self.handover.check(&self.spec.cluster_name).await?;
+        if !self.dry_run && self.handover.is_empty() {
+            tracing::warn!(
+                "the cluster's credentials go nowhere; pass --kubeconfig-out or --write-secret to keep them"
+            );
         }
         let owner = records::owner(self.handover.run_uid(), &cloud.caller().await?.arn);
         Ok((cloud, owner))
@@ -120,6 +123,10 @@ impl CreateOptions {
 
     async fn dry_run(&self, cloud: &Cloud, provision: &Provision<'_>, owner: &str) -> Result<()> {
         let existing = provision.existing().await?;
+        existing
+            .iter()
+            .filter(|cluster| !cluster.is_uninstalling())
+            .try_for_each(|live| provision.check_resumable(live))?;
         let plan = self.settings.plan(cloud, &self.spec, owner).await?;
         if plan.shared_config_id.is_none() {
             oidc::earlier_attempt(cloud, &plan, &self.spec.cluster_name).await?;

@@ -33,6 +33,9 @@ pub struct DeleteOptions {
     /// The PipelineRun that asks; a cluster of another run is refused
     #[arg(long, value_name = "UID")]
     run_uid: Option<Uid>,
+    /// The TaskRun that asks, when there is no PipelineRun
+    #[arg(long, value_name = "UID")]
+    task_run_uid: Option<Uid>,
     /// Delete a cluster that another run owns
     #[arg(long)]
     force: bool,
@@ -115,14 +118,15 @@ impl DeleteOptions {
 
     fn access(&self, cluster: &Cluster) -> String {
         let usual = secret::of_cluster(&cluster.name);
-        match &self.namespace {
-            Some(namespace) => secret::export_command(namespace, self.secret_name.as_deref().unwrap_or(&usual)),
-            None => format!("oc login {} --username cluster-admin", cluster.api_url),
-        }
+        let login = format!("oc login {} --username cluster-admin", cluster.api_url);
+        let Some(namespace) = &self.namespace else { return login };
+        let export = secret::export_command(namespace, self.secret_name.as_deref().unwrap_or(&usual));
+        format!("{export}\n  or, with the password in the ocp-login-command result: {login}")
     }
 
     fn check_owner(&self, owner: &str) -> Result<()> {
-        if !self.force && self.run_uid.as_ref().is_some_and(|run| records::is_another_run(owner, run)) {
+        let run = self.run_uid.as_ref().or(self.task_run_uid.as_ref());
+        if !self.force && run.is_some_and(|run| records::is_another_run(owner, run)) {
             return Err(Error::input(format!(
                 "{} belongs to the run {owner}, not this one; use force to delete it anyway",
                 self.name()
@@ -153,10 +157,14 @@ impl DeleteOptions {
         if cluster.is_none() {
             tracing::info!("There is no cluster {}; looking for what is left of one", self.name());
             target.own.iter().try_for_each(|own| self.check_owner(&own.owner))?;
-            let found = self.footprints(cloud).await.map(|footprints| target.footprints = footprints);
-            removal.note("any subnet tags and load balancers", found);
         }
-        removal.run(&target).await
+        removal.run(&target).await?;
+        // Those of earlier clusters of this name, whose deletes were interrupted.
+        let mut earlier = Target::default();
+        let found = self.footprints(cloud).await.map(|footprints| earlier.footprints = footprints);
+        removal.note("any subnet tags and load balancers", found);
+        earlier.footprints.retain(|footprint| cluster.as_ref().is_none_or(|latest| latest.id != footprint.cluster_id));
+        removal.run(&earlier).await
     }
 
     async fn footprints(&self, cloud: &Cloud) -> Result<Vec<Footprint>> {

@@ -96,14 +96,14 @@ impl Handover {
         self.kubeconfig_out.is_some() || (self.results.wants(LOGIN_COMMAND) && !self.omit_password)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        !self.write_secret && self.secret_name.is_none() && !self.has_other_than_secret()
+    }
+
     /// Finds out, before there is a cluster, whether its credentials could be passed on.
     pub(super) async fn check(&self, cluster_name: &str) -> Result<()> {
         self.kubeconfig_out.as_deref().map_or(Ok(()), output::check_writable)?;
-        if self.secret_name(cluster_name).is_none() && !self.has_other_than_secret() {
-            tracing::warn!(
-                "the cluster's credentials go nowhere; pass --kubeconfig-out or --write-secret to keep them"
-            );
-        }
+
         match self.put_secret(cluster_name, None).await {
             // The warning comes when it is tried in earnest.
             Err(error) if error.kind == Kind::Denied && self.has_other_than_secret() => Ok(()),

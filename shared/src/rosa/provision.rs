@@ -87,21 +87,27 @@ impl<'a> Provision<'a> {
         Ok(self.cluster.insert(cluster).clone())
     }
 
-    async fn resume(&mut self, cluster: Cluster, results: &Results) -> Result<Cluster> {
+    pub(super) fn check_resumable(&self, cluster: &Cluster) -> Result<()> {
         let Spec { ocp_version, machine_type, replicas, oidc, .. } = self.spec;
         let is_same = cluster.version.parse().map_or(true, |version| ocp_version.matches(&version))
             && (cluster.machine_type.as_str(), cluster.replicas, cluster.oidc)
-                == (machine_type, (*replicas).into(), Some(*oidc));
+                == (machine_type, (*replicas).into(), Some(*oidc))
+            && cluster.region == self.cloud.aws.region;
         if !is_same {
-            let Cluster { name, version, replicas, machine_type, .. } = &cluster;
+            let Cluster { name, version, replicas, machine_type, region, .. } = cluster;
             return Err(Error::input(format!(
-                "the cluster {name} exists with other settings ({version} on {replicas} x {machine_type}, or another --oidc); \
-                 delete it first, or choose another name"
+                "the cluster {name} exists with other settings ({version} on {replicas} x {machine_type} in {region}, or \
+                 another --oidc); delete it first, or choose another name"
             )));
         }
+        Ok(())
+    }
+
+    async fn resume(&mut self, cluster: Cluster, results: &Results) -> Result<Cluster> {
+        self.check_resumable(&cluster)?;
         tracing::info!("Resuming cluster {} with id {}", cluster.name, cluster.id);
         (self.cluster, self.found_cluster, self.found_own) = (Some(cluster.clone()), true, true);
-        if *oidc == OidcMode::PerCluster {
+        if self.spec.oidc == OidcMode::PerCluster {
             self.own = removal::own_oidc_of(self.cloud, &cluster).await?;
         }
         results.set(CONFIG_ID, &cluster.config_id).map(|()| cluster)

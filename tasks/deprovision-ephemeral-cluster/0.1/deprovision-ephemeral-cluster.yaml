@@ -104,6 +104,7 @@ spec:
         - --no-wait=$(params.noWait)
         - --pipeline-aggregate-status=$(params.pipelineAggregateStatus)
         - --hold=$(params.hold)
+        - --lenient=timeout,no-wait
         - --out=/dev/null
         - --result=failureCause=$(results.failureCause.path)
         - --

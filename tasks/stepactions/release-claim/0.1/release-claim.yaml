@@ -39,5 +39,6 @@ spec:
     - --out=/dev/null
     - --timeout=$(params.timeout)
     - --no-wait=$(params.noWait)
+    - --lenient=timeout,no-wait
     - $(params.claim)
     - $(params.args[*])

@@ -65,6 +65,8 @@ spec:
     - --kubeconfig-out=$(params.kubeconfig-out)
     - --run-uid=$(PIPELINE_RUN_UID)
     - --run-name=$(PIPELINE_RUN)
+    - --task-run-uid=$(context.taskRun.uid)
+    - --task-run-name=$(context.taskRun.name)
     - --result=cluster-id=$(step.results.cluster-id.path)
     - --result=api-url=$(step.results.api-url.path)
     - --result=console-url=$(step.results.console-url.path)

@@ -35,5 +35,6 @@ spec:
     - --cluster-name=$(params.cluster-name)
     - --credentials=$(params.credentials)
     - --run-uid=$(PIPELINE_RUN_UID)
+    - --task-run-uid=$(context.taskRun.uid)
     - --result=leftovers=$(step.results.leftovers.path)
     - $(params.args[*])

@@ -47,6 +47,7 @@ spec:
     - --timeout=$(params.timeout)
     - --wait-for-operators=$(params.waitForOperators)
     - --keep-on-failure=$(params.keepOnFailure)
+    - --lenient=timeout,wait-for-operators,keep-on-failure
     - --result=secretRef=$(step.results.secretRef.path)
     - --result=apiUrl=$(step.results.apiUrl.path)
     - --result=prowJobUrl=$(step.results.prowJobUrl.path)

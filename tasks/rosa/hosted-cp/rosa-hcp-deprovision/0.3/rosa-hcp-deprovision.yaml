@@ -131,5 +131,7 @@ spec:
         - --force=$(params.force)
         - --namespace=$(context.taskRun.namespace)
         - --run-uid=$(PIPELINE_RUN_UID)
+        - --task-run-uid=$(context.taskRun.uid)
+        - --lenient=timeout,fail-on-leftovers,force
         - --result=leftovers=$(results.leftovers.path)
         - --result=failure-cause=$(results.failure-cause.path)
