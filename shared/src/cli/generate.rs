@@ -32,7 +32,7 @@ fn markdown(command: &Command) -> String {
     let example = command.get_after_help().map(ToString::to_string).unwrap_or_default();
     let example: Vec<&str> = example.lines().skip(1).map(|line| line.strip_prefix("  ").unwrap_or(line)).collect();
     let is_own = |arg: &&Arg| {
-        !["help", "version", "log-format", "needs", "request-timeout", "generate"].contains(&arg.get_id().as_str())
+        arg.get_help_heading() != Some(super::COMMON_OPTIONS) && !["help", "version"].contains(&arg.get_id().as_str())
     };
     let rows: String = command.get_arguments().filter(is_own).map(row).collect();
     let table = if rows.is_empty() { rows } else { format!("\n| Option | Default | Meaning |\n|---|---|---|\n{rows}") };

@@ -15,6 +15,8 @@ use crate::input::Span;
 use crate::output::{self, log, results};
 use crate::wait;
 
+const COMMON_OPTIONS: &str = "Common options";
+
 /// Parses the command line into `A`, runs `job` on it, and turns the outcome into an exit code.
 pub fn run<A: Parser>(job: impl AsyncFnOnce(A) -> Result<()>) -> ExitCode {
     let given: Vec<OsString> = std::env::args_os().collect();
@@ -90,7 +92,7 @@ fn with_common_flags(command: Command) -> Command {
     command
         .version(env!("CARGO_PKG_VERSION"))
         .max_term_width(110)
-        .next_help_heading("Common options")
+        .next_help_heading(COMMON_OPTIONS)
         .args(talks_to_servers.then(|| [request_timeout, lenient::flag()]).into_iter().flatten())
         .args([log_format, needs, generate])
 }
