@@ -99,7 +99,7 @@ impl CreateOptions {
         self.operators.check()?;
         let cloud = Cloud::new(&self.cloud)?;
         self.handover.check(&self.spec.cluster_name).await?;
-        if !self.dry_run && self.handover.is_empty() {
+        if !self.dry_run && self.handover.is_empty(&self.spec.cluster_name) {
             tracing::warn!(
                 "the cluster's credentials go nowhere; pass --kubeconfig-out or --write-secret to keep them"
             );

@@ -96,8 +96,8 @@ impl Handover {
         self.kubeconfig_out.is_some() || (self.results.wants(LOGIN_COMMAND) && !self.omit_password)
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        !self.write_secret && self.secret_name.is_none() && !self.has_other_than_secret()
+    pub(super) fn is_empty(&self, cluster_name: &str) -> bool {
+        self.secret_name(cluster_name).is_none() && !self.has_other_than_secret()
     }
 
     /// Finds out, before there is a cluster, whether its credentials could be passed on.
