@@ -57,6 +57,22 @@ fn a_failed_first_attempt_does_not_fail_the_release_of_its_retry() {
     assert!(tenant.held().is_empty());
 }
 
+#[test]
+fn lenient_excuses_the_flags_it_names_however_they_are_written() {
+    let tenant = tenant();
+    for flags in [
+        "--lenient=timeout,no-wait --timeout=soon --no-wait=maybe",
+        "--lenient timeout,no-wait --timeout soon --no-wait=maybe",
+    ] {
+        tenant.create("demo");
+        let release = tenant.cmd(&format!("release-claim demo {flags}")).run().ok();
+        release.says(r#""--timeout=soon" is not a value that works"#).says(r#""--no-wait=maybe" is not a value"#);
+        assert!(tenant.held().is_empty());
+    }
+    tenant.cmd("release-claim demo --lenient timeout --no-wait=maybe").run().exits(2).says("use true or false");
+    tenant.cmd("release-claim demo --lenient no-wait --timeout soon").run().exits(2).says("soon");
+}
+
 fn hold(tenant: &Tenant, span: &str, status: &str) -> Run {
     tenant.cmd(&format!("release-claim demo --no-wait --hold {span} --pipeline-aggregate-status {status}"))
 }

@@ -26,8 +26,12 @@ pub(super) fn normalise(command: &Command, given: &[OsString]) -> Result<Vec<Str
         if matches!(arg.get_action(), ArgAction::SetTrue) {
             // Left alone, the word would be taken for a claim's name.
             let value = attached.or_else(|| words.next_if(|next| next.to_lowercase().parse::<bool>().is_ok()));
-            if value.map_or(Ok(true), |value| switch(long, value))? {
-                kept.push(format!("--{long}"));
+            let value = value.unwrap_or("true").trim();
+            match value.to_lowercase().as_str() {
+                "true" | "yes" => kept.push(format!("--{long}")),
+                "false" | "no" | "" => {}
+                // Refused by `check_switches`, unless `--lenient` excuses it first.
+                _ => kept.push(format!("--{long}={value}")),
             }
             continue;
         }
@@ -50,12 +54,14 @@ fn find<'a>(command: &'a Command, word: &str) -> Option<(&'a Arg, &'a str)> {
     })
 }
 
-fn switch(long: &str, value: &str) -> Result<bool> {
-    match value.trim().to_lowercase().as_str() {
-        "true" | "yes" => Ok(true),
-        "false" | "no" | "" => Ok(false),
-        _ => Err(Error::input(format!("--{long} was given {value:?}; use true or false"))),
+/// Refuses a switch that still has a value after `normalise`.
+pub(super) fn check_switches(command: &Command, words: &[String]) -> Result<()> {
+    for (flag, value) in words.iter().take_while(|word| *word != "--").filter_map(|word| word.split_once('=')) {
+        if find(command, flag).is_some_and(|(arg, _)| matches!(arg.get_action(), ArgAction::SetTrue)) {
+            return Err(Error::input(format!("{flag} was given {value:?}; use true or false")));
+        }
     }
+    Ok(())
 }
 
 /// White space matters in a YAML document and in a template's value, and nowhere else.
@@ -72,7 +78,9 @@ mod tests {
             .arg(Arg::new("namespace").long("namespace").short('n'))
             .arg(Arg::new("keep").long("keep").action(ArgAction::SetTrue));
         let given: Vec<OsString> = ["x"].iter().chain(words).map(OsString::from).collect();
-        Ok(normalise(&command, &given)?[1..].join("|"))
+        let words = normalise(&command, &given)?;
+        check_switches(&command, &words)?;
+        Ok(words[1..].join("|"))
     }
 
     #[test]

@@ -30,13 +30,13 @@ pub fn run<A: Parser>(job: impl AsyncFnOnce(A) -> Result<()>) -> ExitCode {
 
 fn parse_and_run<A: Parser>(given: &[OsString], job: impl AsyncFnOnce(A) -> Result<()>) -> Result<()> {
     let mut command = with_common_flags(A::command());
-    let (given, excused) = lenient::sift(&command, given);
-    let words = argv::normalise(&command, &given)?;
+    let (words, excused) = lenient::sift(&command, &argv::normalise(&command, given)?);
     // Known before parsing, so that a usage error is reported in the format asked for.
     log::init(words.iter().any(|word| word == "--log-format=json"));
     for word in excused {
         tracing::warn!("{word:?} is not a value that works, so the default applies; correct the param");
     }
+    argv::check_switches(&command, &words)?;
     let matches = match command.try_get_matches_from_mut(&words) {
         Ok(matches) => matches,
         Err(help) if !help.use_stderr() => return output::print(help.to_string().as_bytes()),
