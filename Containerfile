@@ -5,13 +5,14 @@ WORKDIR /src
 COPY . .
 RUN sh .ci/stage /out
 
+# `make image` gives its image the same settings, without a container engine; see .ci/release/image.py.
 FROM scratch
 COPY --from=builder /out/ /
 ARG REVISION=unknown
 LABEL org.opencontainers.image.title="cluster-steps" \
       org.opencontainers.image.description="Throw-away OpenShift clusters for Tekton and Konflux pipelines" \
       org.opencontainers.image.licenses="Apache-2.0" \
-      org.opencontainers.image.version="0.1.0" \
+      org.opencontainers.image.version="0.2.0" \
       org.opencontainers.image.revision="${REVISION}"
 ENV PATH=/usr/local/bin \
     SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt

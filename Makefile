@@ -10,11 +10,10 @@ programs := kubernetes-server==1.34.3 kubernetes-client==1.34.3 etcd==3.4.16 ora
 linters := cargo-deny==0.19.0 actionlint==1.7.12 shellcheck==0.11.0
 oc := openshift-cli==4.20.2
 
-.PHONY: help build demo demo-rosa sandbox test test-faults test-image test-tekton test-readme lint docs manual image \
-	publish bench
+.PHONY: help build demo demo-rosa sandbox unit test test-faults test-image test-tekton test-olm test-readme lint docs manual bench
 
 help:
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 14
 
 $(VENV)/.done: tests/sandbox/requirements.txt
 	python3 -m venv .tools/venv
@@ -45,20 +44,26 @@ demo-rosa: $(TOOLS) build ## Create a ROSA cluster, wait for its operators and d
 sandbox: $(TOOLS) build ## Leave the sandbox running, to try the commands by hand
 	@$(BIN)/examples/sandbox $(BIN)
 
+unit: ## The unit tests and the model test; they need no server
+	cargo test --locked -p cluster-steps-core
+
 # The end-to-end tests mostly wait, so more of them run at once than there are cores.
 test: $(TOOLS) $(REGISTRY) ## Unit and end-to-end tests
 	cargo test --locked -- --test-threads=4
-	$(if $(wildcard $(REGISTRY)),$(E2E) --ignored registry::,@echo "NOT RUN: the registry tests need Debian's docker-registry")
+	$(if $(wildcard $(REGISTRY)),$(E2E) --ignored registry:: release_kit:: --skip under_qemu,@echo "NOT RUN: the registry tests need Debian's docker-registry")
 	$(if $(CONFORMANCE_DIR),$(E2E) --ignored conformance::,@echo "NOT RUN: the conformance tests need CONFORMANCE_DIR")
 
 test-faults: $(TOOLS) ## Every fault at every request that changes something
 	$(E2E) --ignored --test-threads=1 --nocapture faults::
 
 test-image: $(TOOLS) $(REGISTRY) image ## The Tasks' steps from the image, under podman, and publishing
-	CLUSTER_STEPS_IMAGE=localhost/cluster-steps:dev $(E2E) --include-ignored --test-threads=2 _tasks:: copy:: image::
+	CLUSTER_STEPS_IMAGE=localhost/cluster-steps:dev $(E2E) --include-ignored --test-threads=2 _tasks:: step_actions:: copy:: image:: gather::the_drop_in pull_secrets::the_task run::a_command_that_we_may_not_kill
 
 test-tekton: $(TOOLS) $(REGISTRY) ## The example Pipelines on a throw-away cluster; see docs/testing.md
 	$(E2E) --ignored --test-threads=1 --nocapture pipelines::
+
+test-olm: $(TOOLS) ## install-operator on a throw-away cluster with real OLM; see docs/testing.md
+	$(E2E) --ignored --test-threads=1 --nocapture olm::real:: olm::baseline::
 
 test-readme: $(TOOLS) ## The commands on the README's first screen
 	$(E2E) --ignored readme::
@@ -67,10 +72,11 @@ lint: $(VENV)/.done .tools/linters/.done ## Formatters, linters, type checker, a
 	cargo fmt --all --check
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 	.tools/linters/bin/cargo-deny --locked check bans licenses sources
-	$(VENV)/ruff format --check --no-cache tests
-	$(VENV)/ruff check --no-cache tests
+	$(VENV)/ruff format --check --no-cache tests .ci/release
+	$(VENV)/ruff check --no-cache tests .ci/release
 	$(VENV)/mypy --strict --cache-dir .tools/mypy tests/sandbox/*.py
-	.tools/linters/bin/shellcheck .ci/* tests/demo/*
+	$(VENV)/mypy --strict --cache-dir .tools/mypy .ci/release/*.py
+	.tools/linters/bin/shellcheck $$(grep -ls '^#!/bin/' .ci/*) tests/demo/*
 	.tools/linters/bin/actionlint -shellcheck .tools/linters/bin/shellcheck
 
 docs: $(TOOLS) ## Rewrite the generated pages
@@ -86,12 +92,8 @@ manual: build ## Install man pages, and completions for bash, zsh and fish, unde
 		"$$bin/$$name" --generate fish >fish/vendor_completions.d/$$name.fish; \
 	done
 
-image: ## Write the OCI archive target/image.tar; needs buildah
-	.ci/image
-
-publish: $(TOOLS) image ## Push the image to IMAGE, and pin every Task to its digest
-	PATH="$(CURDIR)/.tools/programs/bin:$$PATH" .ci/publish target/image.tar '$(IMAGE)' tasks
-
 bench: $(TOOLS) .tools/oc/.done build ## Measure the image's program beside kubectl and oc; takes eleven minutes
-	sh .ci/stage target/stage/out
-	@$(BIN)/examples/bench target/stage/out/usr/local/bin
+	$(MAKE) image ARCHES=$(HOST_ARCH)
+	@$(BIN)/examples/bench target/stage/$(HOST_ARCH)/root/usr/local/bin
+
+include .ci/release.mk

@@ -12,7 +12,7 @@ const EXAMPLE: &str = "Example:
 /// Results: cluster-name.
 #[derive(clap::Parser)]
 #[command(name = "cluster-name", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: rosa::NameOptions,
 }

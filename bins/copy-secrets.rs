@@ -9,10 +9,11 @@ const EXAMPLE: &str = "Example:
 
 /// Copy labelled Secrets to a new cluster, with their names and data unchanged.
 ///
-/// Owner references and other server-set metadata stay behind. A Secret of the same name there is replaced.
+/// Owner references and other server-set metadata stay behind. A Secret of the same name there is replaced; one that
+/// is immutable or of another type is deleted first. The copy of a service account's token has the type Opaque.
 #[derive(clap::Parser)]
 #[command(name = "copy-secrets", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: secrets::CopyOptions,
 }

@@ -13,7 +13,7 @@ const EXAMPLE: &str = "Example:
 /// name. Anyone else's is refused. The results are those of wait-ready.
 #[derive(clap::Parser)]
 #[command(name = "create-claim", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: claim::CreateOptions,
 }

@@ -13,7 +13,7 @@ const EXAMPLE: &str = "Example:
 /// Files are replaced in one step and get mode 0600.
 #[derive(clap::Parser)]
 #[command(name = "export-secret", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: claim::ExportOptions,
 }

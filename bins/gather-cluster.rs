@@ -9,11 +9,11 @@ const EXAMPLE: &str = "Example:
 
 /// Save a cluster's objects and pod logs to a folder, with a summary of what is unhealthy.
 ///
-/// It never reads the cluster's Secrets, and skips what is missing or forbidden. Given no other source, it gathers from
-/// the cluster that the kubeconfig names.
+/// It never reads the cluster's Secrets, hides the credentials that it finds elsewhere, and skips what is missing or
+/// forbidden. Given no other source, it gathers from the cluster that the kubeconfig names.
 #[derive(clap::Parser)]
 #[command(name = "gather-cluster", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: artifacts::GatherOptions,
 }

@@ -9,10 +9,11 @@ const EXAMPLE: &str = "Example:
 
 /// Add a folder's contents to an OCI artifact, keeping what is there.
 ///
-/// Files that hold credentials, and links, are left out and named. The limits are 256 MiB a file and 2 GiB in all.
+/// Credentials are hidden in the pushed copy; the folder is never changed. Left out and named are links, files over
+/// 2 GiB, files that are themselves a credential, and archives that hold one or cannot be read.
 #[derive(clap::Parser)]
 #[command(name = "push-artifacts", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: artifacts::PushOptions,
 }

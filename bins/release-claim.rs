@@ -13,7 +13,7 @@ const EXAMPLE: &str = "Example:
 /// A claim of another kind than TestPlatformCluster is deleted.
 #[derive(clap::Parser)]
 #[command(name = "release-claim", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: claim::ReleaseOptions,
 }

@@ -12,7 +12,7 @@ const EXAMPLE: &str = r#"Example:
 /// An OBJECT is JSON, YAML or @file, of at most 256 KiB. The whole claim may take 1 MiB. Results: failureCause.
 #[derive(clap::Parser)]
 #[command(name = "render-claim", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: claim::RenderOptions,
 }

@@ -14,7 +14,7 @@ const EXAMPLE: &str = r"Example:
 /// ocp-login-command, secretRef, oidc-config-id, cluster-id, api-url, console-url, observed-version, failure-cause.
 #[derive(clap::Parser)]
 #[command(name = "rosa-create", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: rosa::CreateOptions,
 }

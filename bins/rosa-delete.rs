@@ -12,7 +12,7 @@ const EXAMPLE: &str = "Example:
 /// It never deletes shared resources, goes on past a failure, and can be repeated. Results: leftovers, failure-cause.
 #[derive(clap::Parser)]
 #[command(name = "rosa-delete", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: rosa::DeleteOptions,
 }

@@ -13,7 +13,7 @@ const EXAMPLE: &str = "Example:
 /// failure-cause.
 #[derive(clap::Parser)]
 #[command(name = "rosa-sweep", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: rosa::SweepOptions,
 }

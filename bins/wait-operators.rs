@@ -13,7 +13,7 @@ const EXAMPLE: &str = "Example:
 /// connection restarts the window. Results: TEST_OUTPUT, observedVersion, consoleUrl, failureCause.
 #[derive(clap::Parser)]
 #[command(name = "wait-operators", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: health::WaitOptions,
 }

@@ -14,7 +14,7 @@ const EXAMPLE: &str = "Example:
 /// consoleUrl, failureCause.
 #[derive(clap::Parser)]
 #[command(name = "wait-ready", after_help = EXAMPLE)]
-struct Args {
+pub(crate) struct Args {
     #[command(flatten)]
     options: claim::ReadyOptions,
 }

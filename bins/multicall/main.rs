@@ -1,10 +1,13 @@
-//! Every command in one program, which goes by the name of the link that it was started through.
+//! `cluster-steps`: the commands for a terminal, and every step as a subcommand.
 //!
-//! Linked separately, the commands would each carry their own copy of the libraries.
+//! In the image each step is a link to this program, so that the libraries are stored once.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
+use cluster_steps_core::terminal::{self, Job, Subcommand};
+
+#[path = "../add-pull-secret.rs"]
+mod add_pull_secret;
 #[path = "../cluster-name.rs"]
 mod cluster_name;
 #[path = "../copy-secrets.rs"]
@@ -15,6 +18,10 @@ mod create_claim;
 mod export_secret;
 #[path = "../gather-cluster.rs"]
 mod gather_cluster;
+#[path = "../inspect-catalog.rs"]
+mod inspect_catalog;
+#[path = "../install-operator.rs"]
+mod install_operator;
 #[path = "../push-artifacts.rs"]
 mod push_artifacts;
 #[path = "../release-claim.rs"]
@@ -32,30 +39,87 @@ mod wait_operators;
 #[path = "../wait-ready.rs"]
 mod wait_ready;
 
-type Main = fn() -> ExitCode;
-
-const COMMANDS: &[(&str, Main)] = &[
-    ("cluster-name", cluster_name::main),
-    ("copy-secrets", copy_secrets::main),
-    ("create-claim", create_claim::main),
-    ("export-secret", export_secret::main),
-    ("gather-cluster", gather_cluster::main),
-    ("push-artifacts", push_artifacts::main),
-    ("release-claim", release_claim::main),
-    ("render-claim", render_claim::main),
-    ("rosa-create", rosa_create::main),
-    ("rosa-delete", rosa_delete::main),
-    ("rosa-sweep", rosa_sweep::main),
-    ("wait-operators", wait_operators::main),
-    ("wait-ready", wait_ready::main),
-];
-
 fn main() -> ExitCode {
-    let started_as = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    if let Some((_, main)) = COMMANDS.iter().find(|(name, _)| started_as.ends_with(name)) {
-        return main();
-    }
-    let names: Vec<&str> = COMMANDS.iter().map(|(name, _)| *name).collect();
-    eprintln!("error: name a command, each of which has --help: {}", names.join(", "));
-    ExitCode::from(2)
+    terminal::main(&[
+        Subcommand::new::<render_claim::Args>(
+            Job::Claim,
+            "Print a claim, from flags or from your own template",
+            render_claim::main,
+        ),
+        Subcommand::new::<create_claim::Args>(
+            Job::Claim,
+            "Create a claim, or adopt the one that an earlier attempt made",
+            create_claim::main,
+        ),
+        Subcommand::new::<wait_ready::Args>(
+            Job::Claim,
+            "Wait until a claim's cluster and its Secret are ready",
+            wait_ready::main,
+        ),
+        Subcommand::new::<export_secret::Args>(
+            Job::Claim,
+            "Write a cluster's credentials from its Secret to a file",
+            export_secret::main,
+        ),
+        Subcommand::new::<release_claim::Args>(
+            Job::Claim,
+            "Give claims back, and wait for their teardown",
+            release_claim::main,
+        ),
+        Subcommand::new::<cluster_name::Args>(
+            Job::Rosa,
+            "Make up a name for a cluster",
+            cluster_name::main,
+        ),
+        Subcommand::new::<rosa_create::Args>(
+            Job::Rosa,
+            "Create a cluster, log in, and hand over its credentials",
+            rosa_create::main,
+        ),
+        Subcommand::new::<rosa_delete::Args>(
+            Job::Rosa,
+            "Delete a cluster and whatever is its alone",
+            rosa_delete::main,
+        ),
+        Subcommand::new::<rosa_sweep::Args>(
+            Job::Rosa,
+            "Delete the clusters that have outlived their runs",
+            rosa_sweep::main,
+        ),
+        Subcommand::new::<wait_operators::Args>(
+            Job::Use,
+            "Wait until a cluster's operators are healthy",
+            wait_operators::main,
+        ),
+        Subcommand::new::<copy_secrets::Args>(
+            Job::Use,
+            "Copy Secrets onto a cluster",
+            copy_secrets::main,
+        ),
+        Subcommand::new::<add_pull_secret::Args>(
+            Job::Use,
+            "Give a cluster's nodes more registry logins",
+            add_pull_secret::main,
+        ),
+        Subcommand::new::<inspect_catalog::Args>(
+            Job::Use,
+            "Read an operator catalog image, and pick its bundle",
+            inspect_catalog::main,
+        ),
+        Subcommand::new::<install_operator::Args>(
+            Job::Use,
+            "Install an operator through OLM, and wait until it runs",
+            install_operator::main,
+        ),
+        Subcommand::new::<gather_cluster::Args>(
+            Job::Use,
+            "Save a cluster's objects and logs, without credentials",
+            gather_cluster::main,
+        ),
+        Subcommand::new::<push_artifacts::Args>(
+            Job::Use,
+            "Add a folder to an OCI artifact, without credentials",
+            push_artifacts::main,
+        ),
+    ])
 }

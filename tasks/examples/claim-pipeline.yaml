@@ -21,6 +21,8 @@ spec:
       description: The cluster profile that your tenant may use.
   tasks:
     - name: provision
+      # For each attempt. It is longer than the Task's own 2h, so that the Task ends first and says why.
+      timeout: 2h10m
       retries: 1
       taskRef:
         resolver: git
@@ -37,9 +39,17 @@ spec:
     - name: test
       params:
         - {name: secretRef, value: $(tasks.provision.results.secretRef)}
+        # A step's resolver sees only the params that its own Task declares, not the Pipeline's.
+        - {name: catalog-url, value: $(params.catalog-url)}
+        - {name: catalog-revision, value: $(params.catalog-revision)}
       taskSpec:
         params:
           - name: secretRef
+          - name: catalog-url
+          - name: catalog-revision
+        stepTemplate:
+          computeResources:
+            requests: {cpu: 50m, memory: 64Mi}
         steps:
           - name: kubeconfig
             ref:
@@ -51,7 +61,8 @@ spec:
             params:
               - {name: secretRef, value: $(params.secretRef)}
               - {name: out, value: /workspace/kubeconfig}
-          # Your tests go here. The kubeconfig has mode 0600, so they must run as the same user.
+              - {name: mode, value: "0644"}
+          # Your tests go here. The kubeconfig has mode 0644, so they may run as any user.
           - name: test
             image: registry.invalid/cluster-steps:unpublished
             command: [wait-operators]
@@ -59,9 +70,12 @@ spec:
               - --kubeconfig=/workspace/kubeconfig
               - --stable-for=0
               - --min-nodes=2
+              - --timeout=10m
   finally:
     # It uses no results, so Tekton never skips it.
     - name: deprovision
+      # Longer than the Task's own 2h, after a gather and a push of 5m each.
+      timeout: 2h20m
       taskRef:
         resolver: git
         params:

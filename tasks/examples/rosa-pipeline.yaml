@@ -31,6 +31,8 @@ spec:
           - {name: revision, value: $(params.catalog-revision)}
           - {name: pathInRepo, value: tasks/rosa/hosted-cp/rosa-hcp-metadata/0.1/rosa-hcp-metadata.yaml}
     - name: provision
+      # For each attempt. It is longer than the Task's own 60m for the cluster and 50m for its operators.
+      timeout: 2h
       retries: 1
       taskRef:
         resolver: git
@@ -48,9 +50,17 @@ spec:
     - name: test
       params:
         - {name: secretRef, value: $(tasks.provision.results.secretRef)}
+        # A step's resolver sees only the params that its own Task declares, not the Pipeline's.
+        - {name: catalog-url, value: $(params.catalog-url)}
+        - {name: catalog-revision, value: $(params.catalog-revision)}
       taskSpec:
         params:
           - name: secretRef
+          - name: catalog-url
+          - name: catalog-revision
+        stepTemplate:
+          computeResources:
+            requests: {cpu: 50m, memory: 64Mi}
         steps:
           - name: kubeconfig
             ref:
@@ -62,7 +72,8 @@ spec:
             params:
               - {name: secretRef, value: $(params.secretRef)}
               - {name: out, value: /workspace/kubeconfig}
-          # Your tests go here. The kubeconfig has mode 0600, so they must run as the same user.
+              - {name: mode, value: "0644"}
+          # Your tests go here. The kubeconfig has mode 0644, so they may run as any user.
           - name: test
             image: registry.invalid/cluster-steps:unpublished
             command: [wait-operators]
@@ -70,6 +81,7 @@ spec:
               - --kubeconfig=/workspace/kubeconfig
               - --stable-for=0
               - --min-nodes=2
+              - --timeout=10m
   finally:
     # It uses no result of the provision task, so a failure there does not skip it.
     - name: deprovision

@@ -1,10 +1,11 @@
-# The backstop for runs that were killed. Read the plan of a run without --delete first.
+# The backstop for runs whose finally tasks never ran. Apply it, and rbac.yaml, in the namespace of the runs.
+# Read the plan of a sweep without --delete first.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
   name: rosa-sweep
 spec:
-  schedule: "17 * * * *"
+  schedule: "*/5 * * * *"
   concurrencyPolicy: Forbid
   jobTemplate:
     spec:
@@ -12,7 +13,7 @@ spec:
       template:
         spec:
           restartPolicy: Never
-          automountServiceAccountToken: false
+          serviceAccountName: cluster-steps
           volumes:
             - name: credentials
               secret: {secretName: konflux-test-infra}
@@ -20,8 +21,18 @@ spec:
             - name: sweep
               image: registry.invalid/cluster-steps:unpublished
               command: [rosa-sweep]
-              # Longer than your longest run with its hold.
-              args: [--credentials=/credentials/cloud-credentials, --older-than=8h, --timeout=50m, --delete]
+              args:
+                - --credentials=/credentials/cloud-credentials
+                - --ended-runs
+                # For clusters with no expiry, whichever namespace made them. Longer than your longest run,
+                # which is 9h in integration-test-scenario.yaml.
+                - --older-than=10h
+                # It ends before the next sweep is due. A cluster with roles of its own takes longer than this to go,
+                # so that Job fails, and a later sweep removes the roles.
+                - --timeout=4m
+                - --delete
+              resources:
+                requests: {cpu: 50m, memory: 64Mi}
               volumeMounts:
                 - {name: credentials, mountPath: /credentials, readOnly: true}
               securityContext:

@@ -30,7 +30,7 @@ spec:
       description: The number of nodes in each cluster.
     - name: hold
       default: 15m
-      description: How long the clusters of a failed run are kept for debugging.
+      description: How long the clusters of a failed run are kept for debugging. Raise the finally tasks' timeouts with it.
     - name: hub-artifacts
       default: ""
       description: The OCI artifact for the hub's state after a failure.
@@ -44,6 +44,8 @@ spec:
     - {name: spoke-api, value: $(tasks.spoke.results.api-url)}
   tasks:
     - name: hub
+      # Longer than the Task's own 2h for the cluster and 60m for its operators, so that the Task ends first.
+      timeout: 3h10m
       taskRef:
         resolver: git
         params:
@@ -68,6 +70,8 @@ spec:
           - {name: revision, value: $(params.catalog-revision)}
           - {name: pathInRepo, value: tasks/rosa/hosted-cp/rosa-hcp-metadata/0.1/rosa-hcp-metadata.yaml}
     - name: spoke
+      # Longer than the Task's own 60m for the cluster and 50m for its operators.
+      timeout: 2h
       taskRef:
         resolver: git
         params:
@@ -99,11 +103,19 @@ spec:
         - {name: hub, value: $(tasks.hub.results.secretRef)}
         - {name: spoke, value: $(tasks.spoke.results.secretRef)}
         - {name: nodes, value: $(params.node-count)}
+        # A step's resolver sees only the params that its own Task declares, not the Pipeline's.
+        - {name: catalog-url, value: $(params.catalog-url)}
+        - {name: catalog-revision, value: $(params.catalog-revision)}
       taskSpec:
         params:
           - name: hub
           - name: spoke
           - name: nodes
+          - name: catalog-url
+          - name: catalog-revision
+        stepTemplate:
+          computeResources:
+            requests: {cpu: 50m, memory: 64Mi}
         steps:
           - name: hub-context
             ref:
@@ -115,6 +127,7 @@ spec:
             params:
               - {name: secretRef, value: $(params.hub)}
               - {name: out, value: /workspace/kubeconfig}
+              - {name: mode, value: "0644"}
               - {name: contextName, value: hub}
               - {name: merge, value: "true"}
           - name: spoke-context
@@ -127,9 +140,10 @@ spec:
             params:
               - {name: secretRef, value: $(params.spoke)}
               - {name: out, value: /workspace/kubeconfig}
+              - {name: mode, value: "0644"}
               - {name: contextName, value: spoke}
               - {name: merge, value: "true"}
-          # Your tests go here. The kubeconfig has mode 0600, so they must run as the same user.
+          # Your tests go here. The kubeconfig has mode 0644, so they may run as any user.
           - name: test-hub
             image: registry.invalid/cluster-steps:unpublished
             command: [wait-operators]
@@ -150,6 +164,8 @@ spec:
               - --timeout=30s
   finally:
     - name: release-hub
+      # Longer than a gather and a push of 5m each, the hold, and the Task's own 2h.
+      timeout: 2h30m
       taskRef:
         resolver: git
         params:
@@ -159,8 +175,13 @@ spec:
       params:
         - {name: pipelineAggregateStatus, value: $(tasks.status)}
         - {name: hold, value: $(params.hold)}
+        # tasks.status says Failed for a cancelled run too. The reasons tell the two apart, so that it holds nothing.
+        - name: taskReasons
+          value: $(tasks.hub.reason),$(tasks.spoke.reason),$(tasks.secrets.reason),$(tasks.test.reason)
         - {name: ociContainer, value: $(params.hub-artifacts)}
     - name: delete-spoke
+      # Longer than a gather and a push of 5m each, the hold, and the Task's own 45m.
+      timeout: 1h15m
       taskRef:
         resolver: git
         params:
@@ -173,4 +194,6 @@ spec:
         - {name: cloud-credential-key, value: $(params.cloud-key)}
         - {name: pipeline-aggregate-status, value: $(tasks.status)}
         - {name: hold, value: $(params.hold)}
+        - name: task-reasons
+          value: $(tasks.hub.reason),$(tasks.spoke.reason),$(tasks.secrets.reason),$(tasks.test.reason)
         - {name: oci-container, value: $(params.spoke-artifacts)}

@@ -1,4 +1,5 @@
-//! The pages that are generated from the Tasks' YAML and the binaries' definitions. `make docs` rewrites them.
+//! The manual's links and quoted messages, and the pages that are generated from the Tasks' YAML and the binaries'
+//! definitions. `make docs` rewrites those.
 
 use std::path::{Path, PathBuf};
 
@@ -13,47 +14,92 @@ fn check(page: &Path, text: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(page, text).unwrap();
     }
-    assert!(read(page) == text, "{} is out of date; run `make docs`", page.display());
+    assert!(
+        read(page) == text,
+        "{} is out of date; run `make docs`",
+        page.display()
+    );
 }
 
-fn commands() -> Vec<String> {
-    let sources = files_under(&root().join("bins")).into_iter().filter(|path| path.parent().unwrap().ends_with("bins"));
-    sources.map(|path| path.file_stem().unwrap().to_string_lossy().into()).collect()
+pub fn commands() -> Vec<String> {
+    let sources = files_under(&root().join("bins"))
+        .into_iter()
+        .filter(|path| path.parent().unwrap().ends_with("bins"));
+    sources
+        .map(|path| path.file_stem().unwrap().to_string_lossy().into())
+        .collect()
+}
+
+pub fn pages() -> Vec<PathBuf> {
+    let mut pages = files_under(&root().join("docs"));
+    pages.extend(["README.md", "CONTRIBUTING.md"].map(|name| root().join(name)));
+    pages
 }
 
 fn table(spec: &Value, section: &str, heading: &str) -> String {
-    let Some(entries) = spec[section].as_array() else { return String::new() };
+    let Some(entries) = spec[section].as_array() else {
+        return String::new();
+    };
     let row = |entry: &Value| {
         let default = match &entry["default"] {
             _ if section != "params" => String::new(),
             Value::Null => " required |".into(),
             Value::String(text) if text.is_empty() => " |".into(),
-            other => format!(" `{}` |", other.as_str().map_or(other.to_string(), String::from)),
+            other => format!(
+                " `{}` |",
+                other.as_str().map_or(other.to_string(), String::from)
+            ),
         };
-        format!("| `{}` |{default} {} |\n", entry["name"].as_str().unwrap(), entry["description"].as_str().unwrap())
+        format!(
+            "| `{}` |{default} {} |\n",
+            entry["name"].as_str().unwrap(),
+            entry["description"].as_str().unwrap()
+        )
     };
-    let head = if section == "params" { "Default | Meaning |\n|---" } else { "Meaning |\n" };
-    format!("\n| {heading} | {head}|---|---|\n{}", entries.iter().map(row).collect::<String>())
+    let head = if section == "params" {
+        "Default | Meaning |\n|---"
+    } else {
+        "Meaning |\n"
+    };
+    format!(
+        "\n| {heading} | {head}|---|---|\n{}",
+        entries.iter().map(row).collect::<String>()
+    )
 }
 
 #[test]
 fn each_task_and_step_action_has_a_current_page() {
     let tasks = root().join("tasks");
-    let is_versioned = |path: &PathBuf| path.extension().unwrap() == "yaml" && path.to_string_lossy().contains("/0.");
+    let is_versioned = |path: &PathBuf| {
+        path.extension().unwrap() == "yaml" && path.to_string_lossy().contains("/0.")
+    };
     let mut index = Vec::new();
     for file in files_under(&tasks).into_iter().filter(is_versioned) {
         let (object, folder) = (documents(&file).remove(0), file.parent().unwrap());
-        let [kind, name, about] = [&object["kind"], &object["metadata"]["name"], &object["spec"]["description"]]
-            .map(|text| text.as_str().unwrap());
-        let tables = [("params", "Param"), ("results", "Result"), ("workspaces", "Workspace")];
-        let tables = tables.map(|(section, heading)| table(&object["spec"], section, heading)).concat();
+        let [kind, name, about] = [
+            &object["kind"],
+            &object["metadata"]["name"],
+            &object["spec"]["description"],
+        ]
+        .map(|text| text.as_str().unwrap());
+        let tables = [
+            ("params", "Param"),
+            ("results", "Result"),
+            ("workspaces", "Workspace"),
+        ];
+        let tables = tables
+            .map(|(section, heading)| table(&object["spec"], section, heading))
+            .concat();
         let path = file.strip_prefix(root()).unwrap().display();
         check(
             &folder.join("README.md"),
             &format!("{NOTICE}\n# {kind} {name}\n\n{about}\n\n`pathInRepo: {path}`\n{tables}"),
         );
         let folder = folder.strip_prefix(&tasks).unwrap().display();
-        index.push((kind != "Task", format!("| [{folder}](../tasks/{folder}/README.md) | {about} |\n")));
+        index.push((
+            kind != "Task",
+            format!("| [{folder}](../tasks/{folder}/README.md) | {about} |\n"),
+        ));
     }
     index.sort();
     let rows: String = index.into_iter().map(|(_, row)| row).collect();
@@ -63,33 +109,153 @@ fn each_task_and_step_action_has_a_current_page() {
     );
 }
 
-#[test]
-fn the_reference_is_current() {
-    let sections = commands().into_iter().map(|name| cmd(&format!("{name} --generate markdown")).run().ok().stdout);
-    let intro = "What all commands have in common is in [conventions.md](conventions.md).";
-    let text = format!("{NOTICE}\n# Command reference\n\n{intro}\n\n{}", sections.collect::<Vec<_>>().join("\n"));
-    check(&root().join("docs/reference.md"), &text);
-}
-
-#[test]
-fn every_command_has_an_example_completions_a_man_page_and_a_place_in_the_image() {
-    let multicall = read(root().join("bins/multicall/main.rs"));
-    for name in commands() {
-        let output = |args: &str| cmd(&format!("{name} {args}")).run().ok().stdout;
-        assert!(output("--help").split("Example").nth(1).unwrap().contains(&name));
-        assert!(output("--generate man").contains(&format!(".TH {name} 1")));
-        assert!(["zsh", "fish"].iter().all(|shell| output(&format!("--generate {shell}")).contains("log-format")));
-        shell(&format!("source <({name} --generate bash); complete -p {name}")).run().ok();
-        assert!(multicall.contains(&format!("(\"{name}\", ")), "{name} is not in the image");
+/// What an example needs that the sandbox lacks.
+fn needed_account(example: &str) -> Option<&'static str> {
+    if example.contains("quay.io/") {
+        return Some("at a registry");
     }
+    example
+        .starts_with("add-pull-secret")
+        .then_some("on an OpenShift cluster")
 }
 
-#[test]
-fn every_link_leads_to_a_file() {
-    for page in files_under(&root().join("docs")).into_iter().chain([root().join("README.md")]) {
-        let text = read(&page);
-        for target in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-            assert!(target.contains("://") || page.with_file_name(target).exists(), "{}: {target}", page.display());
+fn with_marks(page: &str) -> String {
+    let mut parts: Vec<String> = page.split("```").map(String::from).collect();
+    for part in &mut parts {
+        if let Some(example) = part.strip_prefix("sh\n")
+            && let Some(place) = needed_account(example)
+        {
+            *part = format!("sh\n# Needs an account {place}.\n{example}");
         }
     }
+    parts.join("```")
+}
+
+#[test]
+fn the_reference_is_current() {
+    let sections = ["cluster-steps".to_owned()]
+        .into_iter()
+        .chain(commands())
+        .map(|name| {
+            cmd(&format!("{name} --generate markdown"))
+                .run()
+                .ok()
+                .stdout
+        });
+    let intro = "What all commands have in common is in [conventions.md](conventions.md).";
+    let text = format!(
+        "{NOTICE}\n# Command reference\n\n{intro}\n\n{}",
+        sections.collect::<Vec<_>>().join("\n")
+    );
+    check(&root().join("docs/reference.md"), &with_marks(&text));
+}
+
+#[test]
+fn every_command_has_an_example_completions_and_a_man_page() {
+    for name in commands() {
+        let output = |args: &str| cmd(&format!("{name} {args}")).run().ok().stdout;
+        assert!(
+            output("--help")
+                .split("Example")
+                .nth(1)
+                .unwrap()
+                .contains(&name)
+        );
+        assert!(output("--generate man").contains(&format!(".TH {name} 1")));
+        assert!(
+            ["zsh", "fish"]
+                .iter()
+                .all(|shell| output(&format!("--generate {shell}")).contains("log-format"))
+        );
+        shell(&format!(
+            "source <({name} --generate bash); complete -p {name}"
+        ))
+        .run()
+        .ok();
+    }
+}
+
+/// The anchors that GitHub makes of a page's headings.
+fn anchors(page: &str) -> Vec<String> {
+    let prose = page.split("\n```").step_by(2);
+    let lines = prose.flat_map(str::lines);
+    let mut anchors = Vec::new();
+    for heading in lines.filter(|line| line.starts_with('#')) {
+        let title = heading.trim_start_matches(['#', ' ']);
+        let mut anchor = title.to_lowercase().replace(' ', "-");
+        anchor.retain(|letter| letter.is_alphanumeric() || ['-', '_'].contains(&letter));
+        anchors.push(anchor);
+    }
+    anchors
+}
+
+fn leads_somewhere(page: &Path, link: &str) -> bool {
+    let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+    let target = match file {
+        "" => page.to_owned(),
+        _ => page.with_file_name(file),
+    };
+    if !target.exists() {
+        return false;
+    }
+    anchor.is_empty() || anchors(&read(target)).contains(&anchor.to_owned())
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let mut broken = Vec::new();
+    for page in pages() {
+        for after in read(&page).split("](").skip(1) {
+            let (link, _) = after.split_once(')').unwrap();
+            if !link.contains("://") && !leads_somewhere(&page, link) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
+
+/// The product's lines of code, without tests and comments. A text that goes on after a backslash is one line.
+fn source_lines() -> Vec<String> {
+    let folder = root().join("shared/src");
+    let mut lines: Vec<String> = Vec::new();
+    for file in files_under(&folder) {
+        let name = file.strip_prefix(&folder).unwrap().to_string_lossy();
+        if name.contains("tests") {
+            continue;
+        }
+        let text = read(&file);
+        let product = text.split("\nmod tests {").next().unwrap();
+        let trimmed: Vec<&str> = product.lines().map(str::trim_start).collect();
+        let joined = trimmed.join("\n").replace("\\\n", "");
+        let code = joined.lines().filter(|line| !line.starts_with("//"));
+        lines.extend(code.map(String::from));
+    }
+    lines
+}
+
+/// In `message`, `…` stands for any text.
+fn holds_message(line: &str, message: &str) -> bool {
+    let mut rest = line;
+    for part in message.split('…') {
+        match rest.split_once(part) {
+            Some((_, after)) => rest = after,
+            None => return false,
+        }
+    }
+    true
+}
+
+#[test]
+fn every_message_on_the_page_of_failures_is_in_the_source() {
+    let page = read(root().join("docs/failures.md"));
+    let rows = page
+        .lines()
+        .filter(|line| line.starts_with("| ") && !line.starts_with("| Message |"));
+    let mut messages: Vec<&str> = rows.map(|row| row.split('`').nth(1).unwrap()).collect();
+    assert!(messages.len() >= 40, "only {} were found", messages.len());
+
+    let source = source_lines();
+    messages.retain(|message| !source.iter().any(|line| holds_message(line, message)));
+    assert!(messages.is_empty(), "not in the source: {messages:#?}");
 }

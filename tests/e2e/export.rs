@@ -17,30 +17,68 @@ fn with_a_secret() -> Tenant {
 #[test]
 fn one_key_goes_to_stdout_or_replaces_a_file_privately() {
     let (tenant, expected) = (with_a_secret(), HEALTHY.api.kubeconfig());
-    assert_eq!(tenant.cmd("export-secret demo").env("RUST_LOG", "trace").run().ok().stdout, expected);
+    assert_eq!(
+        tenant
+            .cmd("export-secret demo")
+            .env("RUST_LOG", "trace")
+            .run()
+            .ok()
+            .stdout,
+        expected
+    );
 
     let file = saved("old");
     let earlier_reader = fs::File::open(&file).unwrap();
-    tenant.cmd("export-secret --secret-ref demo --key kubeconfig --out").arg(&file).run().ok();
+    tenant
+        .cmd("export-secret --secret-ref demo --key kubeconfig --out")
+        .arg(&file)
+        .run()
+        .ok();
     assert_eq!((read(&file), mode(&file)), (expected, 0o600));
-    assert_eq!(std::io::read_to_string(earlier_reader).unwrap(), "old", "the file was replaced, not rewritten");
+    assert_eq!(
+        std::io::read_to_string(earlier_reader).unwrap(),
+        "old",
+        "the file was replaced, not rewritten"
+    );
     assert_eq!(files_under(file.parent().unwrap()).len(), 1);
 }
 
 #[test]
 fn all_keys_go_to_a_folder() {
     let folder = scratch().join("new");
-    with_a_secret().cmd("export-secret demo --out-dir").arg(&folder).run().ok();
-    let files: Vec<_> = files_under(&folder).iter().map(|file| (read(file), mode(file))).collect();
-    assert_eq!(files, [(String::new(), 0o600), (HEALTHY.api.kubeconfig(), 0o600)]);
+    with_a_secret()
+        .cmd("export-secret demo --out-dir")
+        .arg(&folder)
+        .run()
+        .ok();
+    let files: Vec<_> = files_under(&folder)
+        .iter()
+        .map(|file| (read(file), mode(file)))
+        .collect();
+    assert_eq!(
+        files,
+        [(String::new(), 0o600), (HEALTHY.api.kubeconfig(), 0o600)]
+    );
 }
 
 #[test]
 fn what_is_missing_is_named() {
     let tenant = with_a_secret();
-    tenant.cmd("export-secret demo --key kubeAdminPassword").run().exits(1).says("keys with a value: kubeconfig");
-    tenant.cmd("export-secret --secret-ref other").run().exits(1).says("\"other\" not found");
-    tenant.cmd("export-secret demo --out /no/such/folder/file").run().exits(2).says("cannot write");
+    tenant
+        .cmd("export-secret demo --key kubeAdminPassword")
+        .run()
+        .exits(1)
+        .says("keys with a value: kubeconfig");
+    tenant
+        .cmd("export-secret --secret-ref other")
+        .run()
+        .exits(1)
+        .says("\"other\" not found");
+    tenant
+        .cmd("export-secret demo --out /no/such/folder/file")
+        .run()
+        .exits(2)
+        .says("cannot write");
 }
 
 #[test]
@@ -51,10 +89,18 @@ fn clusters_merge_into_one_file_without_harming_it() {
     mine["extensions"] = json!([{"name": "tool", "extension": {"answer": "no", "count": 2}}]);
     let file = saved(&mine.to_string());
     let merge = |secret: &str, name: &str| {
-        tenant.cmd(&format!("export-secret --secret-ref {secret} --context-name {name} --merge --out")).arg(&file)
+        tenant
+            .cmd(&format!(
+                "export-secret --secret-ref {secret} --context-name {name} --merge --out"
+            ))
+            .arg(&file)
     };
 
-    for export in [merge("demo", "hub").start(), merge("spoke", "spoke").start(), merge("demo", "hub").start()] {
+    for export in [
+        merge("demo", "hub").start(),
+        merge("spoke", "spoke").start(),
+        merge("demo", "hub").start(),
+    ] {
         export.finish().ok();
     }
     let merged = read(&file);
@@ -63,37 +109,91 @@ fn clusters_merge_into_one_file_without_harming_it() {
         assert_eq!(rest[section].as_array_mut().unwrap().split_off(1).len(), 2);
     }
     assert_eq!(rest, mine);
-    assert!(kubectl(&file).words("--context hub get nodes").run().ok().stdout.contains("worker-1"));
-    assert!(kubectl(&file).words("--context spoke get namespaces").run().ok().stdout.contains(&tenant.namespace));
+    assert!(
+        kubectl(&file)
+            .words("--context hub get nodes")
+            .run()
+            .ok()
+            .stdout
+            .contains("worker-1")
+    );
+    assert!(
+        kubectl(&file)
+            .words("--context spoke get namespaces")
+            .run()
+            .ok()
+            .stdout
+            .contains(&tenant.namespace)
+    );
 
-    merge("spoke", "hub").run().exits(2).says("already uses the name");
-    merge("demo", "admin").run().exits(2).says("already uses the name");
+    merge("spoke", "hub")
+        .run()
+        .exits(2)
+        .says("already uses the name");
+    merge("demo", "admin")
+        .run()
+        .exits(2)
+        .says("already uses the name");
     assert_eq!(read(&file), merged);
     fs::write(&file, "my notes").unwrap();
-    merge("demo", "hub").run().exits(2).says("is not a kubeconfig");
+    merge("demo", "hub")
+        .run()
+        .exits(2)
+        .says("is not a kubeconfig");
     assert_eq!(read(&file), "my notes");
 }
 
 #[test]
 fn a_merge_keeps_what_bare_words_mean_to_kubectl() {
     let tenant = with_a_secret();
-    let file = saved("kind: Config\nclusters:\n- name: 'no'\n  cluster: {server: a, insecure-skip-tls-verify: yes}\n");
-    tenant.cmd("export-secret demo --merge --out").arg(&file).run().ok();
-    let cluster = &kubectl(&file).words("config view -o json").run().ok().data()["clusters"][1];
-    assert_eq!(*cluster, json!({"name": "no", "cluster": {"server": "a", "insecure-skip-tls-verify": true}}));
+    let file = saved(
+        "kind: Config\nclusters:\n- name: 'no'\n  cluster: {server: a, insecure-skip-tls-verify: yes}\n",
+    );
+    tenant
+        .cmd("export-secret demo --merge --out")
+        .arg(&file)
+        .run()
+        .ok();
+    let cluster = &kubectl(&file)
+        .words("config view -o json")
+        .run()
+        .ok()
+        .data()["clusters"][1];
+    assert_eq!(
+        *cluster,
+        json!({"name": "no", "cluster": {"server": "a", "insecure-skip-tls-verify": true}})
+    );
 }
 
 #[test]
 fn a_name_stands_for_its_live_retry() {
     let tenant = with_a_secret();
     tenant.cmd("release-claim demo").run().ok();
-    tenant.cmd("export-secret demo").run().ok().says("may no longer work: it was released");
+    tenant
+        .cmd("export-secret demo")
+        .run()
+        .ok()
+        .says("may no longer work: it was released");
     tenant.create("demo");
     tenant.make_ready("demo-2");
-    assert_eq!(tenant.cmd("wait-ready demo").run().ok().data()["metadata"]["name"], "demo-2");
-    assert_eq!(tenant.cmd("export-secret demo").run().ok().stdout, tenant.api.kubeconfig());
-    tenant.cmd("export-secret other").run().exits(1).says("no claim other in namespace");
-    tenant.cmd("export-secret --secret-ref other").run().exits(1).says(&format!("that {} is its", tenant.namespace));
+    assert_eq!(
+        tenant.cmd("wait-ready demo").run().ok().data()["metadata"]["name"],
+        "demo-2"
+    );
+    assert_eq!(
+        tenant.cmd("export-secret demo").run().ok().stdout,
+        tenant.api.kubeconfig()
+    );
+    tenant
+        .cmd("export-secret other")
+        .run()
+        .exits(1)
+        .says("no claim other in namespace");
+    tenant
+        .cmd("export-secret --secret-ref other")
+        .run()
+        .exits(1)
+        .says(&format!("that {} is its", tenant.namespace));
 }
 
 #[test]
@@ -101,6 +201,27 @@ fn neither_a_link_nor_a_file_that_the_shell_opened_is_replaced() {
     let (tenant, expected) = (with_a_secret(), HEALTHY.api.kubeconfig());
     let script = "echo first >log; export-secret demo --out /dev/stdout >>log
         ln -s target link; export-secret demo --out link; cat log target";
-    let ended = shell(script).env("KUBECONFIG", &tenant.kubeconfig).run().ok();
+    let ended = shell(script)
+        .env("KUBECONFIG", &tenant.kubeconfig)
+        .run()
+        .ok();
     assert_eq!(ended.stdout, format!("first\n{expected}{expected}"));
+}
+
+#[test]
+fn new_folders_let_the_readers_in_whatever_the_umask() {
+    let tenant = tenant();
+    tenant
+        .api
+        .put_secret(&tenant.namespace, "logins", &[("password", "p")]);
+    let top = scratch();
+    let mode_before = mode(&top);
+    let export = tenant
+        .cmd("export-secret --secret-ref logins --mode 0644 --out-dir")
+        .arg(top.join("new/x"));
+    started_by(shell(r#"umask 077; exec "$0" "$@""#), &export)
+        .run()
+        .ok();
+    let modes = ["", "new", "new/x", "new/x/password"].map(|path| mode(&top.join(path)));
+    assert_eq!(modes, [mode_before, 0o755, 0o755, 0o644]);
 }

@@ -18,7 +18,11 @@ pub const OTHER_UID: &str = "00000000-0000-4000-8000-000000000002";
 /// Started together, so that no test's time limits run while an API server takes both cores.
 static CLUSTERS: LazyLock<(Api, Guest, Mutex<Guest>)> = LazyLock::new(|| {
     let [healthy, private] = [(); 2].map(|()| std::thread::spawn(Guest::start));
-    (claims::management_cluster(), healthy.join().unwrap(), Mutex::new(private.join().unwrap()))
+    (
+        claims::management_cluster(),
+        healthy.join().unwrap(),
+        Mutex::new(private.join().unwrap()),
+    )
 });
 pub static MANAGEMENT: LazyLock<Api> = LazyLock::new(|| CLUSTERS.0.clone());
 /// A provisioned cluster whose operators no test changes.
@@ -32,7 +36,9 @@ pub fn private_cluster() -> MutexGuard<'static, Guest> {
 }
 
 pub fn binaries() -> &'static Path {
-    Path::new(env!("CARGO_BIN_EXE_render-claim")).parent().unwrap()
+    Path::new(env!("CARGO_BIN_EXE_render-claim"))
+        .parent()
+        .unwrap()
 }
 
 /// A command line whose arguments hold no spaces.
@@ -43,23 +49,65 @@ pub fn cmd(line: &str) -> Run {
 
 /// A bash script that finds the binaries on its PATH.
 pub fn shell(script: &str) -> Run {
-    let path = format!("{}:{}:/usr/bin:/bin", binaries().display(), sandbox::tool("programs/bin").display());
-    Run::new("bash").words("-euo pipefail -c").arg(script).env("PATH", path).inside(&sandbox::process::scratch())
+    let path = format!(
+        "{}:{}:/usr/bin:/bin",
+        binaries().display(),
+        sandbox::tool("programs/bin").display()
+    );
+    Run::new("bash")
+        .words("-euo pipefail -c")
+        .arg(script)
+        .env("PATH", path)
+        .inside(&sandbox::process::scratch())
+}
+
+/// The command line of `run`, as the last arguments of `starter`.
+pub fn started_by(mut starter: Run, run: &Run) -> Run {
+    starter.command.arg(run.command.get_program());
+    starter.command.args(run.command.get_args());
+    for (name, value) in run.command.get_envs() {
+        starter.command.env(name, value.unwrap_or_default());
+    }
+    if let Some(folder) = run.command.get_current_dir() {
+        starter.command.current_dir(folder);
+    }
+    starter.stdin(&run.stdin)
+}
+
+/// Keeps SIGHUP from being ignored when the tests themselves run under nohup.
+pub fn hearing_sighup(run: Run) -> Run {
+    started_by(Run::new("env").arg("--default-signal=HUP"), &run)
 }
 
 pub fn read(path: impl AsRef<Path>) -> String {
-    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.as_ref().display()))
+    std::fs::read_to_string(&path)
+        .unwrap_or_else(|error| panic!("{}: {error}", path.as_ref().display()))
 }
 
 pub fn documents(path: impl AsRef<Path>) -> Vec<Value> {
     let text = read(sandbox::root().join(path));
-    serde_yaml::Deserializer::from_str(&text).map(|document| Value::deserialize(document).unwrap()).collect()
+    serde_yaml::Deserializer::from_str(&text)
+        .map(|document| Value::deserialize(document).unwrap())
+        .collect()
 }
 
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<PathBuf> = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     paths.sort();
-    paths.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+    paths
+        .into_iter()
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_under(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 pub fn mode(path: &Path) -> u32 {
@@ -76,14 +124,19 @@ pub fn least_rights() -> Value {
 }
 
 pub fn rendered(name: &str, owner_uid: &str) -> String {
-    cmd(&format!("render-claim --name {name} --workflow ipi-aws --owner-name run --owner-uid {owner_uid}"))
-        .run()
-        .ok()
-        .stdout
+    cmd(&format!(
+        "render-claim --name {name} --workflow ipi-aws --owner-name run --owner-uid {owner_uid}"
+    ))
+    .run()
+    .ok()
+    .stdout
 }
 
 pub fn refusal(status: u16) -> Action {
-    Action::json(status, &json!({"kind": "Status", "code": status, "message": "injected", "reason": "injected"}))
+    Action::json(
+        status,
+        &json!({"kind": "Status", "code": status, "message": "injected", "reason": "injected"}),
+    )
 }
 
 pub fn method(name: &'static str) -> impl Fn(&Call) -> bool {
@@ -94,9 +147,22 @@ pub fn any(_: &Call) -> bool {
     true
 }
 
+/// False for reads, dry runs and logins, and for OCM's inquiries, some of which are POSTs.
+pub fn changes_something(call: &Call) -> bool {
+    let action = call.param("Action");
+    let is_aws_read = ["Get", "List", "Describe"]
+        .iter()
+        .any(|verb| action.starts_with(verb));
+    let is_dry_run = matches!(call.param("dryRun").as_str(), "All" | "true");
+    let is_question = call.path == "/token" || call.path.contains("/aws_inquiries/");
+    !(call.method == "GET" || is_aws_read || is_dry_run || is_question)
+}
+
 pub trait Story {
     fn cmd(&self, line: &str) -> Run;
     fn create(&self, name: &str) -> Ended;
+    /// Also gives the claim the label by which its run finds it.
+    fn create_for_run(&self, name: &str) -> Ended;
     fn make_ready(&self, name: &str);
     /// Starts a controller under which every claim gets the healthy cluster.
     fn provide(&self) -> Controller;
@@ -109,7 +175,18 @@ impl Story for Tenant {
     }
 
     fn create(&self, name: &str) -> Ended {
-        self.cmd("create-claim").stdin(rendered(name, RUN_UID)).run().ok()
+        self.cmd("create-claim")
+            .stdin(rendered(name, RUN_UID))
+            .run()
+            .ok()
+    }
+
+    fn create_for_run(&self, name: &str) -> Ended {
+        self.cmd("create-claim --run-uid")
+            .arg(RUN_UID)
+            .stdin(rendered(name, RUN_UID))
+            .run()
+            .ok()
     }
 
     fn make_ready(&self, name: &str) {
@@ -123,6 +200,11 @@ impl Story for Tenant {
     }
 
     fn control(&self, outcome: impl Fn(&str) -> Outcome + Send + 'static) -> Controller {
-        Controller::start(&self.api, &self.namespace, Duration::from_millis(100), outcome)
+        Controller::start(
+            &self.api,
+            &self.namespace,
+            Duration::from_millis(100),
+            outcome,
+        )
     }
 }

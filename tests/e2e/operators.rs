@@ -12,12 +12,17 @@ use crate::harness::*;
 const WINDOW: Duration = Duration::from_secs(1);
 
 fn wait(guest: &Guest, flags: &str) -> Run {
-    cmd("wait-operators --kubeconfig").arg(saved(&guest.api.kubeconfig())).words(flags)
+    cmd("wait-operators --kubeconfig")
+        .arg(saved(&guest.api.kubeconfig()))
+        .words(flags)
 }
 
 fn wait_through(proxy: &Server, guest: &Guest, flags: &str) -> Running {
     let kubeconfig = api::kubeconfig(&proxy.url, &json!({"token": guest.api.token}), "default");
-    cmd("wait-operators --kubeconfig").arg(saved(&kubeconfig)).words(flags).start()
+    cmd("wait-operators --kubeconfig")
+        .arg(saved(&kubeconfig))
+        .words(flags)
+        .start()
 }
 
 fn states(row: &Value) -> [Option<&str>; 3] {
@@ -32,7 +37,11 @@ fn is_healthy(row: &Value) -> bool {
 fn replayed(recording: &str, ignored: &str) -> Ended {
     let (guest, frames) = (private_cluster(), frames(recording));
     let passes = |frame: &Value| {
-        frame["operators"].as_object().unwrap().iter().all(|(name, row)| name == ignored || is_healthy(row))
+        frame["operators"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .all(|(name, row)| name == ignored || is_healthy(row))
     };
     let decisive = frames.iter().rposition(|frame| !passes(frame)).unwrap() + 1;
     guest.show(&frames[0], &Value::Null);
@@ -56,28 +65,57 @@ fn a_replay_ends_on_time_and_its_short_log_misses_nothing() {
         let whole = replayed(recording, "").stderr;
         let (log, timeline) = whole.split_once("Timeline").unwrap();
         let tables =
-            documents(format!("tests/fixtures/operators-{recording}.json"))[0]["table_bytes"].as_u64().unwrap();
-        println!("{recording}: a log of {} bytes for tables of {tables}", log.len());
-        assert!((log.len() as u64) < tables / 3, "{} bytes for {tables}:\n{log}", log.len());
-        assert!(timeline.lines().rev().nth(1).unwrap().contains('█') && timeline.contains("monitoring"), "{timeline}");
+            documents(format!("tests/fixtures/operators-{recording}.json"))[0]["table_bytes"]
+                .as_u64()
+                .unwrap();
+        println!(
+            "{recording}: a log of {} bytes for tables of {tables}",
+            log.len()
+        );
+        assert!(
+            (log.len() as u64) < tables / 3,
+            "{} bytes for {tables}:\n{log}",
+            log.len()
+        );
+        assert!(
+            timeline.lines().rev().nth(1).unwrap().contains('█') && timeline.contains("monitoring"),
+            "{timeline}"
+        );
 
         let frames = frames(recording);
         for name in frames[0]["operators"].as_object().unwrap().keys() {
-            let mut rows: Vec<&Value> = frames.iter().map(|frame| &frame["operators"][name]).collect();
+            let mut rows: Vec<&Value> = frames
+                .iter()
+                .map(|frame| &frame["operators"][name])
+                .collect();
             rows.dedup_by_key(|row| states(row));
-            let expected = rows.iter().skip(usize::from(is_healthy(rows[0]))).map(|row| {
-                let [available, progressing, degraded] = states(row);
-                [is_healthy(row), available == Some("False"), progressing == Some("True"), degraded == Some("True")]
-            });
+            let expected = rows
+                .iter()
+                .skip(usize::from(is_healthy(rows[0])))
+                .map(|row| {
+                    let [available, progressing, degraded] = states(row);
+                    [
+                        is_healthy(row),
+                        available == Some("False"),
+                        progressing == Some("True"),
+                        degraded == Some("True"),
+                    ]
+                });
             let marker = format!("] {name}: ");
-            let mut logged: Vec<&str> =
-                log.lines().filter_map(|line| line.split_once(&marker)?.1.split(" - ").next()).collect();
+            let mut logged: Vec<&str> = log
+                .lines()
+                .filter_map(|line| line.split_once(&marker)?.1.split(" - ").next())
+                .collect();
             logged.dedup();
             let logged = logged.iter().map(|state| {
                 ["healthy", "Unavailable", "Progressing", "Degraded"]
                     .map(|word| state.split(", ").any(|part| part == word))
             });
-            assert_eq!(logged.collect::<Vec<_>>(), expected.collect::<Vec<_>>(), "{name} in:\n{log}");
+            assert_eq!(
+                logged.collect::<Vec<_>>(),
+                expected.collect::<Vec<_>>(),
+                "{name} in:\n{log}"
+            );
         }
     }
 }
@@ -139,10 +177,20 @@ fn a_new_clusters_api_is_given_time() {
         proxy.on(move |_| refusal(status));
         wait.wait_for(&format!("answered {status}"));
     }
-    proxy.on(|call| if call.path.ends_with("clusterversions") { refusal(404) } else { Action::Pass });
+    proxy.on(|call| {
+        if call.path.ends_with("clusterversions") {
+            refusal(404)
+        } else {
+            Action::Pass
+        }
+    });
     wait.finish().ok();
 
-    let closed = saved(&api::kubeconfig("https://127.0.0.1:9", &json!({"token": "t"}), "default"));
+    let closed = saved(&api::kubeconfig(
+        "https://127.0.0.1:9",
+        &json!({"token": "t"}),
+        "default",
+    ));
     cmd("wait-operators --stable-for 0 --timeout 1s --kubeconfig")
         .arg(closed)
         .run()
@@ -153,25 +201,37 @@ fn a_new_clusters_api_is_given_time() {
 #[test]
 fn policy_decides_what_counts() {
     let guest = private_cluster();
-    let check = |flags: &str| wait(&guest, "--stable-for 0s --timeout 2s").words(flags).run();
+    let check = |flags: &str| {
+        wait(&guest, "--stable-for 0s --timeout 2s")
+            .words(flags)
+            .run()
+    };
     check("").exits(124).says("operators: none found");
     guest.set_operator("dns", &row("TFF", ""));
     guest.set_operator("ingress", &row("TTT", ""));
     guest.set_operator("console", &Value::Null);
     check("--only dns").ok();
     check("--only dns,dsn").exits(124).says("dsn: not found");
-    check("--require available").exits(124).says("waiting for console\n");
-    check("--require available --ignore console,consol").ok().says("--ignore names consol,");
+    check("--require available")
+        .exits(124)
+        .says("waiting for console\n");
+    check("--require available --ignore console,consol")
+        .ok()
+        .says("--ignore names consol,");
     check("--only dns --ignore dns").exits(2);
 
     guest.set_rollout("Partial");
-    check("--only dns").exits(124).says("clusterversion: rolling out");
+    check("--only dns")
+        .exits(124)
+        .says("clusterversion: rolling out");
     check("--only dns --ignore clusterversion").ok();
     guest.set_rollout("Completed");
     guest.set_node("a", "True");
     guest.set_node("b", "False");
     check("--only dns --min-nodes 1").ok();
-    check("--only dns --min-nodes 2").exits(124).says("nodes: 1 of 2 ready");
+    check("--only dns --min-nodes 2")
+        .exits(124)
+        .says("nodes: 1 of 2 ready");
 }
 
 #[test]
@@ -183,9 +243,16 @@ fn a_timeout_explains_itself_in_every_report() {
     guest.set_node("worker", "False");
     let flags = "--stable-for 1s --timeout 2s --json --junit junit.xml --result TEST_OUTPUT=output";
     let ended = wait(&guest, flags).inside(&folder).run().exits(124);
-    let report = ended.says("ingress: Available=Unknown for 1s").says(&message).says("node worker: Ready=False").data();
+    let report = ended
+        .says("ingress: Available=Unknown for 1s")
+        .says(&message)
+        .says("node worker: Ready=False")
+        .data();
 
-    assert_eq!([&report["result"], &report["checks"][1]["message"]], ["FAILURE", &message]);
+    assert_eq!(
+        [&report["result"], &report["checks"][1]["message"]],
+        ["FAILURE", &message]
+    );
     assert!(read(folder.join("output")).contains(r#""successes":1,"failures":2"#));
     let junit = read(folder.join("junit.xml"));
     let (mut reader, mut failures) = (quick_xml::Reader::from_str(&junit), Vec::new());
@@ -193,14 +260,23 @@ fn a_timeout_explains_itself_in_every_report() {
         match reader.read_event().unwrap() {
             quick_xml::events::Event::Empty(failure) => {
                 failures.push(
-                    failure.try_get_attribute("message").unwrap().unwrap().unescape_value().unwrap().into_owned(),
+                    failure
+                        .try_get_attribute("message")
+                        .unwrap()
+                        .unwrap()
+                        .unescape_value()
+                        .unwrap()
+                        .into_owned(),
                 );
             }
             quick_xml::events::Event::Eof => break,
             _ => {}
         }
     }
-    assert_eq!((failures.len(), &failures[0]), (2, &format!("Available=Unknown: {message}")));
+    assert_eq!(
+        (failures.len(), &failures[0]),
+        (2, &format!("Available=Unknown: {message}"))
+    );
 }
 
 #[test]
@@ -209,7 +285,10 @@ fn a_quiet_wait_has_a_heartbeat() {
     let wait = wait_through(&proxy, &HEALTHY, "--only dns,absent");
     wait.wait_for("[1m] 1/2 ready, waiting for absent");
     let lists = proxy.count(|call| call.path.starts_with(CONFIG) && !call.is_watch());
-    assert_eq!(lists, 2, "a watch that ends on time is resumed without listing");
+    assert_eq!(
+        lists, 2,
+        "a watch that ends on time is resumed without listing"
+    );
     wait.stop("TERM").exits(143).never_says("warning");
 }
 
@@ -217,7 +296,33 @@ fn a_quiet_wait_has_a_heartbeat() {
 fn bad_input_is_an_error_in_test_output() {
     for flags in ["--timeout 20s", "--timeout soon"] {
         let folder = sandbox::process::scratch();
-        cmd("wait-operators --result TEST_OUTPUT=result").words(flags).inside(&folder).run().exits(2);
-        assert_eq!(serde_json::from_str::<Value>(&read(folder.join("result"))).unwrap()["result"], "ERROR");
+        cmd("wait-operators --result TEST_OUTPUT=result")
+            .words(flags)
+            .inside(&folder)
+            .run()
+            .exits(2);
+        assert_eq!(
+            serde_json::from_str::<Value>(&read(folder.join("result"))).unwrap()["result"],
+            "ERROR"
+        );
     }
+}
+
+#[test]
+fn the_rollout_alone_can_be_awaited_and_says_why_it_is_stuck() {
+    let guest = private_cluster();
+    let cause = "Cluster operator dns is not available";
+    guest.set_operator("dns", &row("FTT", ""));
+    guest.fail_rollout(cause);
+    let flags = "--only clusterversion --stable-for 0s";
+    let ended = wait(&guest, flags).words("--timeout 2s --json").run();
+    let ended = ended.exits(124).says("waiting for clusterversion\n");
+    let (_, error) = ended.stderr.split_once("timed out").unwrap();
+    assert!(error.contains(cause), "{error}");
+    let report = ended.data();
+    let message = report["checks"][0]["message"].as_str().unwrap();
+    assert!(message.contains(cause), "{report}");
+
+    guest.set_rollout("Completed");
+    wait(&guest, flags).run().ok().says("1/1 ready");
 }

@@ -31,8 +31,16 @@ fn it_waits_for_the_secret_with_either_service_account() {
         assert!(wait.is_alive(), "an empty kubeconfig is not ready");
 
         tenant.make_ready("demo");
-        let ended = wait.finish().ok().says("The cluster is ready\nSecretRef: demo").never_says("warning");
-        let phases: Vec<&str> = ended.stderr.lines().filter_map(|line| line.strip_prefix("Cluster phase: ")).collect();
+        let ended = wait
+            .finish()
+            .ok()
+            .says("The cluster is ready\nSecretRef: demo")
+            .never_says("warning");
+        let phases: Vec<&str> = ended
+            .stderr
+            .lines()
+            .filter_map(|line| line.strip_prefix("Cluster phase: "))
+            .collect();
         assert_eq!(phases, ["Provisioning", "SomethingNew", "Ready"]);
         assert_eq!(ended.stderr.matches(JOB_URL).count(), 1);
         assert_eq!(ended.data()["metadata"]["name"], "demo");
@@ -55,7 +63,10 @@ fn one_true_condition_is_not_enough() {
     tenant.make_ready("demo");
     tenant.set_conditions(
         "demo",
-        &[condition("Ready", "True", "", ""), condition("Synced", "False", "ReconcileError", "conflict")],
+        &[
+            condition("Ready", "True", "", ""),
+            condition("Synced", "False", "ReconcileError", "conflict"),
+        ],
     );
     tenant
         .cmd("wait-ready demo --timeout 2s")
@@ -71,7 +82,10 @@ fn a_dead_phase_fails_at_once_with_the_reason_even_while_the_cluster_looks_ready
     tenant.create("demo");
     tenant.make_ready("demo");
     for (phase, reason) in [
-        ("InitializationFailed", "the tenant may not use this profile"),
+        (
+            "InitializationFailed",
+            "the tenant may not use this profile",
+        ),
         ("ProvisioningFailed", "the install step failed"),
         ("Failed", JOB_URL),
         ("Deprovisioning", "  ClusterReady=True"),
@@ -79,9 +93,18 @@ fn a_dead_phase_fails_at_once_with_the_reason_even_while_the_cluster_looks_ready
         ("Deprovisioned", "See the job's log"),
     ] {
         tenant.set_phase("demo", phase);
-        tenant.cmd("wait-ready demo --timeout 1m").run().exits(1).says(&format!("its phase is {phase}")).says(reason);
+        tenant
+            .cmd("wait-ready demo --timeout 1m")
+            .run()
+            .exits(1)
+            .says(&format!("its phase is {phase}"))
+            .says(reason);
     }
-    assert_eq!(tenant.held(), ["demo"], "a shell keeps the claim by default");
+    assert_eq!(
+        tenant.held(),
+        ["demo"],
+        "a shell keeps the claim by default"
+    );
 }
 
 #[test]
@@ -90,7 +113,11 @@ fn a_deleted_or_missing_claim_fails_at_once() {
     let wait = waiting(&tenant, "--release-on-failure");
     tenant.api.must("DELETE", &tenant.path("demo"), &json!({}));
     wait.finish().exits(1).says("it was deleted").says(JOB_URL);
-    tenant.cmd("wait-ready demo").run().exits(1).says("does not exist");
+    tenant
+        .cmd("wait-ready demo")
+        .run()
+        .exits(1)
+        .says("does not exist");
 }
 
 #[test]
@@ -98,7 +125,9 @@ fn it_outlasts_cuts_expiry_and_refusals() {
     let tenant = tenant();
     let wait = waiting(&tenant, "");
     let expired = json!({"type": "ERROR", "object": {"code": 410, "message": "too old"}});
-    tenant.proxy.fault(2, Call::is_watch, move || Action::Reply(200, format!("{expired}\n")));
+    tenant.proxy.fault(2, Call::is_watch, move || {
+        Action::Reply(200, format!("{expired}\n"))
+    });
     tenant.proxy.cut();
     wait.wait_for("too old");
     for status in [410, 429, 500, 403] {
@@ -117,7 +146,9 @@ fn it_outlasts_an_api_server_restart() {
     cluster.api.install(&claims::test_platform_crd());
     let tenant = Tenant::new(&cluster.api, &claims::integration_runner());
     tenant.create("demo");
-    let wait = cmd("wait-ready demo --kubeconfig").arg(tenant.direct_kubeconfig()).start();
+    let wait = cmd("wait-ready demo --kubeconfig")
+        .arg(tenant.direct_kubeconfig())
+        .start();
     wait.wait_for("Cluster phase");
     cluster.api.kill();
     wait.wait_for("Connection refused");
@@ -154,12 +185,18 @@ fn a_timeout_a_failure_or_a_signal_releases_when_asked_to() {
         };
         (ended.code, tenant.held().len())
     };
-    assert_eq!(end("--release-on-failure --timeout 3s", "timeout"), (124, 0));
+    assert_eq!(
+        end("--release-on-failure --timeout 3s", "timeout"),
+        (124, 0)
+    );
     assert_eq!(end("--release-on-failure", "failure"), (1, 0));
     assert_eq!(end("--release-on-failure", "TERM"), (143, 0));
     assert_eq!(end("--release-on-failure", "INT"), (130, 0));
     assert_eq!(end("", "TERM"), (143, 1));
-    assert_eq!(end("--release-on-failure --keep-on-failure", "TERM"), (143, 1));
+    assert_eq!(
+        end("--release-on-failure --keep-on-failure", "TERM"),
+        (143, 1)
+    );
 }
 
 #[test]
@@ -167,5 +204,8 @@ fn a_signal_ends_it_in_time_when_the_server_has_stopped_answering() {
     let tenant = tenant();
     let wait = waiting(&tenant, "--release-on-failure");
     tenant.proxy.on(|_| Action::Stall);
-    wait.stop("TERM").exits(143).within(10).says(&format!("To finish: release-claim -n {} demo", tenant.namespace));
+    wait.stop("TERM").exits(143).within(10).says(&format!(
+        "To finish: release-claim -n {} demo",
+        tenant.namespace
+    ));
 }

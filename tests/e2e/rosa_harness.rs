@@ -1,5 +1,7 @@
 //! The shortest way to a ROSA command line.
 
+mod tests;
+
 use sandbox::api::saved;
 use sandbox::process::{Ended, Run};
 use sandbox::rosa::Rosa;
@@ -54,6 +56,11 @@ impl RosaStory for Rosa {
     }
 
     fn posted(&self) -> Vec<Value> {
-        self.proxy.calls().iter().filter(|call| is_cluster_post(call)).map(Call::json).collect()
+        self.proxy
+            .calls()
+            .iter()
+            .filter(|call| is_cluster_post(call))
+            .map(Call::json)
+            .collect()
     }
 }

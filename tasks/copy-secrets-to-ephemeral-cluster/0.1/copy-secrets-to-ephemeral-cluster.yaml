@@ -17,6 +17,8 @@ spec:
       type: string
       description: Which Secrets of the run's namespace to copy. It may not be empty.
   stepTemplate:
+    computeResources:
+      requests: {cpu: 50m, memory: 64Mi}
     securityContext:
       runAsNonRoot: true
       readOnlyRootFilesystem: true

@@ -18,7 +18,9 @@ spec:
     - name: timeout
       type: string
       default: 2h
-      description: How long to wait for the teardown.
+      description: >-
+        How long to wait for the teardown, not counting the gather, the push and the hold. Give the task a longer
+        timeout in Tekton.
     - name: noWait
       type: string
       default: "false"
@@ -31,7 +33,16 @@ spec:
     - name: hold
       type: string
       default: ""
-      description: How long to keep the cluster of a failed run for debugging, 24h at most.
+      description: >-
+        How long to keep the cluster of a failed run for debugging. OpenShift CI ends a cluster about 2h after its
+        install, or after the provision Task's waitForTearDownTimeout, whatever this says. A cancelled run holds
+        nothing.
+    - name: taskReasons
+      type: string
+      default: ""
+      description: >-
+        The tasks.NAME.reason of the pipeline's tasks, comma-separated. They stop the hold of a cancelled run when the
+        service account may not read PipelineRuns.
     - name: ociContainer
       type: string
       default: ""
@@ -53,42 +64,14 @@ spec:
         secretName: $(params.ociCredentialsSecret)
         optional: true
   stepTemplate:
+    computeResources:
+      requests: {cpu: 50m, memory: 128Mi}
     securityContext:
       runAsNonRoot: true
       readOnlyRootFilesystem: true
       allowPrivilegeEscalation: false
   steps:
-    - name: gather-cluster
-      image: registry.invalid/cluster-steps:unpublished
-      onError: continue
-      when:
-        - {input: $(params.pipelineAggregateStatus), operator: notin, values: [Succeeded]}
-        - {input: $(params.ociContainer), operator: notin, values: [""]}
-      env:
-        - name: PIPELINE_RUN_UID
-          valueFrom:
-            fieldRef:
-              fieldPath: metadata.labels['tekton.dev/pipelineRunUID']
-      command: [gather-cluster]
-      args:
-        - --claim=$(params.testPlatformClusterClaimName)
-        - --run-uid=$(PIPELINE_RUN_UID)
-        - --needs=claim,run-uid
-        - --namespace=$(params.testPlatformClusterClaimNamespace)
-        - --out-dir=/workspace/artifacts/cluster-artifacts
-    - name: push-artifacts
-      image: registry.invalid/cluster-steps:unpublished
-      onError: continue
-      when:
-        - {input: $(params.pipelineAggregateStatus), operator: notin, values: [Succeeded]}
-        - {input: $(params.ociContainer), operator: notin, values: [""]}
-      volumeMounts:
-        - {name: oci-credentials, mountPath: /oci-credentials, readOnly: true}
-      command: [push-artifacts]
-      args:
-        - --oci-container=$(params.ociContainer)
-        - --oci-credentials=/oci-credentials/$(params.ociCredentialsSecretKey)
-        - /workspace/artifacts
+    # One process gathers, pushes, holds and releases, so a cancellation at any point still gives the cluster back.
     - name: deprovision-ephemeral-cluster
       image: registry.invalid/cluster-steps:unpublished
       env:
@@ -96,14 +79,25 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.labels['tekton.dev/pipelineRunUID']
+        - name: PIPELINE_RUN
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.labels['tekton.dev/pipelineRun']
+      volumeMounts:
+        - {name: oci-credentials, mountPath: /oci-credentials, readOnly: true}
       command: [release-claim]
       args:
         - --namespace=$(params.testPlatformClusterClaimNamespace)
         - --run-uid=$(PIPELINE_RUN_UID)
+        - --run-name=$(PIPELINE_RUN)
         - --timeout=$(params.timeout)
         - --no-wait=$(params.noWait)
         - --pipeline-aggregate-status=$(params.pipelineAggregateStatus)
         - --hold=$(params.hold)
+        - --task-reasons=$(params.taskReasons)
+        - --oci-container=$(params.ociContainer)
+        - --oci-credentials=/oci-credentials/$(params.ociCredentialsSecretKey)
+        - --artifacts-dir=/workspace/artifacts
         - --lenient=timeout,no-wait
         - --out=/dev/null
         - --result=failureCause=$(results.failureCause.path)

@@ -25,7 +25,9 @@ spec:
     - name: env
       type: string
       default: "{}"
-      description: Variables for the workflow, as a flat object. JSON or YAML.
+      description: >-
+        Variables for the workflow, as a flat object. JSON or YAML. They end up in a public ProwJob, so put no
+        credential here.
     - name: clusterProfile
       type: string
       default: ""
@@ -49,7 +51,9 @@ spec:
     - name: releases
       type: string
       default: "{}"
-      description: ci-operator's releases; ocpVersion is the short way. JSON or YAML.
+      description: >-
+        The OpenShift version to install, in JSON or YAML, such as
+        {"latest":{"release":{"channel":"stable","version":"4.20"}}}. ocpVersion is the short way.
     - name: resources
       type: string
       default: ""
@@ -57,7 +61,21 @@ spec:
     - name: timeout
       type: string
       default: 2h
-      description: How long to wait for the cluster.
+      description: >-
+        How long to wait for the cluster. Give the task a longer timeout in Tekton, which should also cover
+        operatorsTimeout if you wait for the operators.
+    - name: waitForTearDownTimeout
+      type: string
+      default: ""
+      description: >-
+        How long OpenShift CI keeps the installed cluster, such as 4h30m. When empty, that is about 2h. Not every server
+        knows this field; the log says when it was dropped.
+    - name: ttl
+      type: string
+      default: ""
+      description: >-
+        How long the cluster is wanted once it is usable, such as 3h. A sweep keeps it until then and may take it
+        afterwards, whether or not the run has ended. It does not make OpenShift CI keep the cluster longer.
     - name: ocpVersion
       type: string
       default: ""
@@ -86,6 +104,12 @@ spec:
       type: string
       default: "false"
       description: For the HyperShift workflow, whether to turn FIPS mode on.
+    - name: mirrors
+      type: string
+      default: ""
+      description: >-
+        For the HyperShift workflow, the text of an ImageDigestMirrorSet or ImageContentSourcePolicy for the nodes to
+        follow, instead of IMAGE_CONTENT_SOURCES in env.
     - name: waitForOperators
       type: string
       default: "false"
@@ -123,8 +147,12 @@ spec:
     - name: env-files
       optional: true
       readOnly: true
-      description: Each file in its root becomes an entry of env, and its value stays out of the log.
+      description: >-
+        Each file in its root becomes an entry of env. Its value stays out of this Task's log, but ends up in a public
+        ProwJob, so put no credential here.
   stepTemplate:
+    computeResources:
+      requests: {cpu: 50m, memory: 64Mi}
     securityContext:
       runAsNonRoot: true
       readOnlyRootFilesystem: true
@@ -149,6 +177,7 @@ spec:
         - --external-images=$(params.externalImages)
         - --releases=$(params.releases)
         - --resources=$(params.resources)
+        - --wait-for-tear-down-timeout=$(params.waitForTearDownTimeout)
         - --ocp-version=$(params.ocpVersion)
         - --channel=$(params.channel)
         - --arch=$(params.arch)
@@ -156,6 +185,7 @@ spec:
         - --node-count=$(params.nodeCount)
         - --node-arch=$(params.nodeArch)
         - --fips=$(params.fips)
+        - --mirrors-text=$(params.mirrors)
         - --env-files=$(workspaces.env-files.path)
         - --out=/tekton/home/claim.yaml
         - --result=failureCause=$(results.failureCause.path)
@@ -176,6 +206,7 @@ spec:
         - --release-on-failure
         - --keep-on-failure=$(params.keepOnFailure)
         - --timeout=$(params.timeout)
+        - --ttl=$(params.ttl)
         - --wait-for-operators=$(params.waitForOperators)
         - --stable-for=$(params.stableFor)
         - --operators-timeout=$(params.operatorsTimeout)

@@ -16,7 +16,7 @@ spec:
       description: How long the operators must be healthy without a break.
     - name: timeout
       type: string
-      default: 60m
+      default: 55m
       description: How long to wait.
     - name: ignore
       type: string
@@ -44,6 +44,8 @@ spec:
     - name: failureCause
       description: One line that says why the Task failed; empty on success.
   stepTemplate:
+    computeResources:
+      requests: {cpu: 50m, memory: 64Mi}
     securityContext:
       runAsNonRoot: true
       readOnlyRootFilesystem: true

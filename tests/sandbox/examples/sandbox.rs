@@ -20,6 +20,7 @@ use serde_json::Value;
 const USUAL_SPEED: f64 = 30.0;
 /// Variables that would lead a command out of the sandbox, or bring a real credential into it.
 const UNSET: &str = "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_REGION AWS_DEFAULT_REGION \
+                     AWS_PROFILE AWS_ROLE_ARN AWS_WEB_IDENTITY_TOKEN_FILE OCM_KEYRING \
                      OCM_TOKEN ROSA_TOKEN OCM_CLIENT_ID OCM_CLIENT_SECRET HTTPS_PROXY https_proxy ALL_PROXY all_proxy";
 
 /// Takes the one provisioned cluster through a recorded start whenever a provider hands it out.
@@ -46,7 +47,11 @@ impl Replay {
     fn follow(self, rosa: &Rosa) {
         let mut seen = HashSet::new();
         loop {
-            let is_new = rosa.ocm().clusters.iter().any(|it| it.state() == "ready" && seen.insert(it.id().to_owned()));
+            let is_new = rosa
+                .ocm()
+                .clusters
+                .iter()
+                .any(|it| it.state() == "ready" && seen.insert(it.id().to_owned()));
             if is_new {
                 self.begin();
             }
@@ -59,26 +64,37 @@ fn simulate_rosa(replay: Replay) -> Vec<(String, String)> {
     let rosa = Rosa::new(&replay.guest.api);
     rosa.ocm().install = Install::Takes(Duration::from_secs(5));
     let mut variables = rosa.endpoints();
-    variables.push(("CREDENTIALS".into(), saved(&rosa.credentials().to_string()).display().to_string()));
+    variables.push((
+        "CREDENTIALS".into(),
+        saved(&rosa.credentials().to_string()).display().to_string(),
+    ));
     thread::spawn(move || replay.follow(&rosa));
     variables
 }
 
 fn wait_for_a_person(variables: &[(String, String)], programs: &str) -> ExitCode {
     let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
-    let exports: String = variables.iter().map(|(name, value)| format!("export {name}={}\n", quoted(value))).collect();
+    let exports: String = variables
+        .iter()
+        .map(|(name, value)| format!("export {name}={}\n", quoted(value)))
+        .collect();
     let folder = sandbox::root().join(".sandbox");
     fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("env"), format!("unset {UNSET}\nexport PATH={}:\"$PATH\"\n{exports}", quoted(programs)))
-        .unwrap();
+    fs::write(
+        folder.join("env"),
+        format!(
+            "unset {UNSET}\nexport PATH={}:\"$PATH\"\n{exports}",
+            quoted(programs)
+        ),
+    )
+    .unwrap();
     eprintln!(
         "The sandbox is up, until Ctrl-C. In another shell:
 
   . .sandbox/env
-  render-claim --name demo --workflow ipi-aws | create-claim | wait-ready | export-secret --out .sandbox/kubeconfig
-  wait-operators --kubeconfig .sandbox/kubeconfig --stable-for 2s
-  release-claim demo
-  rosa-create --cluster-name kx-1 --ocp-version 4.20 --machine-type m5.2xlarge --credentials \"$CREDENTIALS\""
+  cluster-steps run claim --workflow ipi-aws -- kubectl get nodes
+  cluster-steps run rosa --ocp-version 4.20 --machine-type m5.2xlarge --credentials \"$CREDENTIALS\" -- bash
+  cluster-steps list --credentials \"$CREDENTIALS\""
     );
     loop {
         thread::park();
@@ -99,24 +115,64 @@ fn main() -> ExitCode {
              its operators, which replay a recorded start {speed} times as fast (the last, healthy frame is ours)"
     );
     let guest = thread::spawn(Guest::start);
-    let tenant = Tenant::named(&claims::management_cluster(), "demo-tenant", &claims::integration_runner());
-    let replay = Replay { guest: guest.join().unwrap(), speed, is_playing: Arc::default() };
+    let tenant = Tenant::named(
+        &claims::management_cluster(),
+        "demo-tenant",
+        &claims::integration_runner(),
+    );
+    let replay = Replay {
+        guest: guest.join().unwrap(),
+        speed,
+        is_playing: Arc::default(),
+    };
 
     let mut variables = simulate_rosa(replay.clone());
-    for (name, path) in [("KUBECONFIG", tenant.direct_kubeconfig()), ("SSL_CERT_FILE", PKI.folder.join("ca.crt"))] {
+    // The person's own saved logins stay out of the sandbox.
+    for name in [
+        "OCM_CONFIG",
+        "AWS_CONFIG_FILE",
+        "AWS_SHARED_CREDENTIALS_FILE",
+    ] {
+        variables.push((name.into(), scratch().join("none").display().to_string()));
+    }
+    for (name, path) in [
+        ("KUBECONFIG", tenant.direct_kubeconfig()),
+        ("SSL_CERT_FILE", PKI.folder.join("ca.crt")),
+    ] {
         variables.push((name.into(), path.display().to_string()));
     }
-    let _controller = Controller::start(&tenant.api, &tenant.namespace, Duration::from_secs(1), move |_| {
-        replay.begin();
-        Outcome::Ready(replay.guest.api.kubeconfig())
-    });
+    let _controller = Controller::start(
+        &tenant.api,
+        &tenant.namespace,
+        Duration::from_secs(1),
+        move |_| {
+            replay.begin();
+            Outcome::Ready(replay.guest.api.kubeconfig())
+        },
+    );
 
     let absolute = |path: &str| Path::new(path).canonicalize().unwrap();
-    let programs = format!("{}:{}", absolute(binaries).display(), sandbox::tool("programs/bin").display());
-    let Some(script) = args.get(1) else { return wait_for_a_person(&variables, &programs) };
+    let programs = format!(
+        "{}:{}",
+        absolute(binaries).display(),
+        sandbox::tool("programs/bin").display()
+    );
+    let Some(script) = args.get(1) else {
+        return wait_for_a_person(&variables, &programs);
+    };
     let (home, mut demo) = (scratch(), Command::new("bash"));
-    let terminal = std::env::vars().filter(|(name, _)| ["TERM", "NO_COLOR"].contains(&name.as_str()));
-    demo.arg(absolute(script)).env_clear().envs(terminal).envs(variables);
-    demo.env("PATH", format!("{programs}:/usr/bin:/bin")).env("HOME", &home).current_dir(&home);
-    if demo.status().unwrap().success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let terminal =
+        std::env::vars().filter(|(name, _)| ["TERM", "NO_COLOR"].contains(&name.as_str()));
+    demo.arg(absolute(script))
+        .env_clear()
+        .envs(terminal)
+        .envs(variables);
+    demo.env("PATH", format!("{programs}:/usr/bin:/bin"))
+        .env("HOME", &home)
+        .current_dir(&home);
+    if demo.status().unwrap().success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

@@ -19,12 +19,20 @@ pub const JOB_URL: &str = "https://prow.example.invalid/view/ephemeralcluster";
 pub fn management_cluster() -> Api {
     let api = Api::start();
     api.install(&test_platform_crd());
-    api.install(&claim_crd("database.example.org/v1alpha1", "PostgreSQLInstance", database_spec()));
+    api.install(&claim_crd(
+        "database.example.org/v1alpha1",
+        "PostgreSQLInstance",
+        database_spec(),
+    ));
     api
 }
 
 pub fn test_platform_crd() -> Value {
-    claim_crd("ci.openshift.org/v1alpha1", "TestPlatformCluster", test_platform_spec())
+    claim_crd(
+        "ci.openshift.org/v1alpha1",
+        "TestPlatformCluster",
+        test_platform_spec(),
+    )
 }
 
 /// The rights of Konflux's `konflux-integration-runner`.
@@ -50,27 +58,51 @@ pub fn condition(kind: &str, status: &str, reason: &str, message: &str) -> Value
 
 /// The conditions of a claim in a phase.
 pub fn conditions(phase: &str) -> Vec<Value> {
-    let is_up = matches!(phase, "Ready" | "Deprovisioning" | "Deprovisioned" | "DeprovisioningFailure");
+    let is_up = matches!(
+        phase,
+        "Ready" | "Deprovisioning" | "Deprovisioned" | "DeprovisioningFailure"
+    );
     let has_job = !phase.starts_with("Initializ");
     let mut all = vec![
         condition("_EphemeralClusterPhase", "True", "", phase),
-        condition("_ProwJobURL", "True", "", if has_job { JOB_URL } else { "" }),
+        condition(
+            "_ProwJobURL",
+            "True",
+            "",
+            if has_job { JOB_URL } else { "" },
+        ),
         condition("Synced", "True", "ReconcileSuccess", ""),
         condition("Ready", if is_up { "True" } else { "False" }, "", ""),
     ];
     all.extend(has_job.then(|| condition("ProwJobCreated", "True", "", "")));
     all.push(match is_up {
         true => condition("ClusterReady", "True", "", ""),
-        false => condition("ClusterReady", "False", "SecretsFetchFailure", "kubeconfig not ready"),
+        false => condition(
+            "ClusterReady",
+            "False",
+            "SecretsFetchFailure",
+            "kubeconfig not ready",
+        ),
     });
     all.extend(match phase {
-        "InitializationFailed" => {
-            Some(condition("ProwJobCreated", "False", "Unauthorized", "the tenant may not use this profile"))
-        }
-        "Deprovisioned" => Some(condition("ProwJobCompleted", "True", "ProwJobCompleted", "prowjob completed")),
-        "ProvisioningFailed" | "DeprovisioningFailure" | "Failed" => {
-            Some(condition("ProwJobCompleted", "True", "ProwJobFailure", "the install step failed"))
-        }
+        "InitializationFailed" => Some(condition(
+            "ProwJobCreated",
+            "False",
+            "Unauthorized",
+            "the tenant may not use this profile",
+        )),
+        "Deprovisioned" => Some(condition(
+            "ProwJobCompleted",
+            "True",
+            "ProwJobCompleted",
+            "prowjob completed",
+        )),
+        "ProvisioningFailed" | "DeprovisioningFailure" | "Failed" => Some(condition(
+            "ProwJobCompleted",
+            "True",
+            "ProwJobFailure",
+            "the install step failed",
+        )),
         _ => None,
     });
     all
@@ -94,17 +126,34 @@ impl Tenant {
     pub fn named(api: &Api, namespace: &str, rules: &Value) -> Self {
         api.ensure_namespace(namespace);
         let (proxy, token) = (Server::proxy(&api.url), api.account(namespace, rules));
-        let kubeconfig = api::saved(&api::kubeconfig(&proxy.url, &json!({"token": token}), namespace));
-        Self { api: api.clone(), namespace: namespace.into(), proxy, token, kubeconfig }
+        let kubeconfig = api::saved(&api::kubeconfig(
+            &proxy.url,
+            &json!({"token": token}),
+            namespace,
+        ));
+        Self {
+            api: api.clone(),
+            namespace: namespace.into(),
+            proxy,
+            token,
+            kubeconfig,
+        }
     }
 
     /// A kubeconfig that goes past the proxy.
     pub fn direct_kubeconfig(&self) -> PathBuf {
-        api::saved(&api::kubeconfig(&self.api.url, &json!({"token": self.token}), &self.namespace))
+        api::saved(&api::kubeconfig(
+            &self.api.url,
+            &json!({"token": self.token}),
+            &self.namespace,
+        ))
     }
 
     pub fn path(&self, name: &str) -> String {
-        format!("/apis/ci.openshift.org/v1alpha1/namespaces/{}/testplatformclusters/{name}", self.namespace)
+        format!(
+            "/apis/ci.openshift.org/v1alpha1/namespaces/{}/testplatformclusters/{name}",
+            self.namespace
+        )
     }
 
     pub fn claim(&self, name: &str) -> Value {
@@ -118,12 +167,21 @@ impl Tenant {
     /// The names of the claims that have not been released.
     pub fn held(&self) -> Vec<String> {
         let claims = self.api.get(&self.path(""));
-        let held = claims["items"].as_array().unwrap().iter().filter(|claim| claim["spec"]["tearDownCluster"] != true);
-        held.map(|claim| claim["metadata"]["name"].as_str().unwrap().into()).collect()
+        let held = claims["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|claim| claim["spec"]["tearDownCluster"] != true);
+        held.map(|claim| claim["metadata"]["name"].as_str().unwrap().into())
+            .collect()
     }
 
     pub fn set_conditions(&self, name: &str, conditions: &[Value]) {
-        self.api.must("PATCH", &format!("{}/status", self.path(name)), &json!({"status": {"conditions": conditions}}));
+        self.api.must(
+            "PATCH",
+            &format!("{}/status", self.path(name)),
+            &json!({"status": {"conditions": conditions}}),
+        );
     }
 
     pub fn set_phase(&self, name: &str, phase: &str) {
@@ -131,7 +189,11 @@ impl Tenant {
     }
 
     pub fn put_kubeconfig(&self, name: &str, kubeconfig: &str) {
-        self.api.put_secret(&self.namespace, name, &[("kubeconfig", kubeconfig), ("kubeAdminPassword", "")]);
+        self.api.put_secret(
+            &self.namespace,
+            name,
+            &[("kubeconfig", kubeconfig), ("kubeAdminPassword", "")],
+        );
     }
 }
 
@@ -167,15 +229,21 @@ impl Controller {
 }
 
 fn names(claim: &Value) -> [&str; 2] {
-    [&claim["metadata"]["name"], &claim["spec"]["writeConnectionSecretToRef"]["name"]]
-        .map(|name| name.as_str().unwrap_or("none"))
+    [
+        &claim["metadata"]["name"],
+        &claim["spec"]["writeConnectionSecretToRef"]["name"],
+    ]
+    .map(|name| name.as_str().unwrap_or("none"))
 }
 
 fn reconcile_clusters(api: &Api, namespace: &str, outcome: &impl Fn(&str) -> Outcome) {
-    let path = format!("/apis/ci.openshift.org/v1alpha1/namespaces/{namespace}/testplatformclusters");
+    let path =
+        format!("/apis/ci.openshift.org/v1alpha1/namespaces/{namespace}/testplatformclusters");
     for claim in api.list(&path) {
         let [name, secret] = names(&claim);
-        let phase = claim["status"]["conditions"][0]["message"].as_str().unwrap_or_default();
+        let phase = claim["status"]["conditions"][0]["message"]
+            .as_str()
+            .unwrap_or_default();
         let (next, kubeconfig) = match (phase, claim["spec"]["tearDownCluster"] == true) {
             ("", _) => ("Initializing", None),
             ("Initializing", _) => ("Provisioning", None),
@@ -188,20 +256,38 @@ fn reconcile_clusters(api: &Api, namespace: &str, outcome: &impl Fn(&str) -> Out
             },
             _ => continue,
         };
-        api.send("PATCH", &format!("{path}/{name}/status"), &json!({"status": {"conditions": conditions(next)}}));
+        api.send(
+            "PATCH",
+            &format!("{path}/{name}/status"),
+            &json!({"status": {"conditions": conditions(next)}}),
+        );
         // As with Crossplane, the Secret lags behind the conditions.
         if let Some(kubeconfig) = kubeconfig {
-            api.put_secret(namespace, secret, &[("kubeconfig", &kubeconfig), ("kubeAdminPassword", "")]);
+            api.put_secret(
+                namespace,
+                secret,
+                &[("kubeconfig", &kubeconfig), ("kubeAdminPassword", "")],
+            );
         }
     }
 }
 
 fn reconcile_databases(api: &Api, namespace: &str) {
-    let path = format!("/apis/database.example.org/v1alpha1/namespaces/{namespace}/postgresqlinstances");
-    for claim in api.list(&path).iter().filter(|claim| claim["status"].is_null()) {
+    let path =
+        format!("/apis/database.example.org/v1alpha1/namespaces/{namespace}/postgresqlinstances");
+    for claim in api
+        .list(&path)
+        .iter()
+        .filter(|claim| claim["status"].is_null())
+    {
         let [name, secret] = names(claim);
-        let status = json!({"status": {"conditions": [condition("Ready", "True", "Available", "")]}});
+        let status =
+            json!({"status": {"conditions": [condition("Ready", "True", "Available", "")]}});
         api.send("PATCH", &format!("{path}/{name}/status"), &status);
-        api.put_secret(namespace, secret, &[("endpoint", "db.example.invalid"), ("password", &canary())]);
+        api.put_secret(
+            namespace,
+            secret,
+            &[("endpoint", "db.example.invalid"), ("password", &canary())],
+        );
     }
 }

@@ -28,15 +28,23 @@ pub fn anything() -> Value {
 /// A claim's CRD, with what Crossplane adds to the schema of its `spec`.
 pub fn claim_crd(api_version: &str, kind: &str, mut spec: Value) -> Value {
     spec["properties"]["writeConnectionSecretToRef"] = object("name", json!({}));
-    spec["properties"]["compositeDeletePolicy"] = json!({"type": "string", "default": "Background"});
-    let mut crd = crd(api_version, kind, "Namespaced", &object("", json!({"spec": spec, "status": anything()})));
+    spec["properties"]["compositeDeletePolicy"] =
+        json!({"type": "string", "default": "Background"});
+    let mut crd = crd(
+        api_version,
+        kind,
+        "Namespaced",
+        &object("", json!({"spec": spec, "status": anything()})),
+    );
     crd["spec"]["versions"][0]["subresources"] = json!({"status": {}});
     crd
 }
 
 /// An object with these string fields, and others.
 fn object(strings: &str, mut others: Value) -> Value {
-    strings.split_whitespace().for_each(|name| others[name] = json!({"type": "string"}));
+    strings
+        .split_whitespace()
+        .for_each(|name| others[name] = json!({"type": "string"}));
     json!({"type": "object", "properties": others})
 }
 
@@ -54,7 +62,10 @@ pub fn test_platform_spec() -> Value {
         "integration": object("name namespace reference_policy", json!({"include_built_images": flag})),
         "prerelease": object("architecture product", json!({"relative": number, "version_bounds": object("lower upper stream", json!({}))})),
     });
-    let pool = object("architecture as cloud owner product timeout version", json!({"labels": strings}));
+    let pool = object(
+        "architecture as cloud owner product timeout version",
+        json!({"labels": strings}),
+    );
     let operator = json!({
         "buildRoot": object("", json!({"image_stream_tag": tag, "project_image": anything(), "from_repository": flag, "use_build_cache": flag})),
         "baseImages": map(&tag),
@@ -63,10 +74,16 @@ pub fn test_platform_spec() -> Value {
         "resources": map(&object("", json!({"limits": strings, "requests": strings}))),
         "test": object("workflow clusterProfile", json!({"env": strings, "clusterClaim": pool})),
     });
-    object("", json!({"ciOperator": object("", operator), "tearDownCluster": flag}))
+    object(
+        "",
+        json!({"ciOperator": object("", operator), "tearDownCluster": flag}),
+    )
 }
 
 /// The plain Crossplane claim of the example in tasks/examples.
 pub fn database_spec() -> Value {
-    object("", json!({"parameters": object("version", json!({"storageGB": {"type": "integer"}}))}))
+    object(
+        "",
+        json!({"parameters": object("version", json!({"storageGB": {"type": "integer"}}))}),
+    )
 }

@@ -8,6 +8,7 @@
 pub mod api;
 pub mod claims;
 mod crds;
+pub mod olm;
 pub mod operators;
 pub mod pki;
 pub mod process;
@@ -31,7 +32,9 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
 static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
     LazyLock::force(&RUNTIME);
     let authority = reqwest::Certificate::from_pem(pki::PKI.ca.as_bytes()).unwrap();
-    let builder = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+    let builder = reqwest::Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none());
     builder.tls_certs_only([authority]).build().unwrap()
 });
 
@@ -39,7 +42,10 @@ static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
 fn fetch(request: reqwest::RequestBuilder) -> (u16, String) {
     RUNTIME.handle().block_on(async {
         match request.timeout(Duration::from_secs(60)).send().await {
-            Ok(response) => (response.status().as_u16(), response.text().await.unwrap_or_default()),
+            Ok(response) => (
+                response.status().as_u16(),
+                response.text().await.unwrap_or_default(),
+            ),
             Err(error) => (0, format!("{error:?}")),
         }
     })
@@ -47,13 +53,20 @@ fn fetch(request: reqwest::RequestBuilder) -> (u16, String) {
 
 /// The repository's top folder.
 pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .unwrap()
 }
 
 /// A program that `make tools` installed.
 pub fn tool(path: &str) -> PathBuf {
     let tool = root().join(".tools").join(path);
-    assert!(tool.exists(), "{} is missing: `make test` installs it", tool.display());
+    assert!(
+        tool.exists(),
+        "{} is missing: `make test` installs it",
+        tool.display()
+    );
     tool
 }
 
@@ -62,7 +75,10 @@ pub fn tool(path: &str) -> PathBuf {
 pub fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
     let started = Instant::now();
     while !is_so() {
-        assert!(started.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(120),
+            "gave up waiting for {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }

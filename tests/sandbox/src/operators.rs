@@ -14,14 +14,22 @@ pub const RECORDINGS: [&str; 2] = ["4.17", "4.20"];
 
 /// The frames of a recording, each `{at_seconds, operators}`. The last, in which all are healthy, is ours.
 pub fn frames(recording: &str) -> Vec<Value> {
-    let text = std::fs::read_to_string(crate::root().join(format!("tests/fixtures/operators-{recording}.json")));
-    serde_json::from_str::<Value>(&text.unwrap()).unwrap()["frames"].as_array().unwrap().clone()
+    let text = std::fs::read_to_string(
+        crate::root().join(format!("tests/fixtures/operators-{recording}.json")),
+    );
+    serde_json::from_str::<Value>(&text.unwrap()).unwrap()["frames"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 /// An operator's row in a frame, from the first letters of Available, Progressing and Degraded.
 pub fn row(letters: &str, message: &str) -> Value {
-    let word =
-        |index: usize| ["True", "False", "Unknown"].into_iter().find(|word| word.starts_with(&letters[index..=index]));
+    let word = |index: usize| {
+        ["True", "False", "Unknown"]
+            .into_iter()
+            .find(|word| word.starts_with(&letters[index..=index]))
+    };
     json!({"available": word(0), "progressing": word(1), "degraded": word(2), "message": message})
 }
 
@@ -35,7 +43,9 @@ impl Guest {
     pub fn start() -> Self {
         let guest = Self { api: Api::start() };
         for kind in ["ClusterOperator", "ClusterVersion", "Console"] {
-            guest.api.install(&crd("config.openshift.io/v1", kind, "Cluster", &anything()));
+            guest
+                .api
+                .install(&crd("config.openshift.io/v1", kind, "Cluster", &anything()));
         }
         guest.put("Console", "cluster", &json!({"consoleURL": CONSOLE_URL}));
         guest.set_rollout("Completed");
@@ -46,63 +56,131 @@ impl Guest {
 
     fn put(&self, kind: &str, name: &str, status: &Value) {
         let object = json!({"apiVersion": "config.openshift.io/v1", "kind": kind, "spec": {}, "status": status});
-        self.api.must("APPLY", &format!("{CONFIG}/{}s/{name}", kind.to_lowercase()), &object);
+        self.api.must(
+            "APPLY",
+            &format!("{CONFIG}/{}s/{name}", kind.to_lowercase()),
+            &object,
+        );
     }
 
     pub fn clear(&self) {
-        for collection in [&format!("{CONFIG}/clusteroperators"), &format!("{CONFIG}/clusterversions"), "/api/v1/nodes"]
-        {
+        for collection in [
+            &format!("{CONFIG}/clusteroperators"),
+            &format!("{CONFIG}/clusterversions"),
+            "/api/v1/nodes",
+        ] {
             self.api.must("DELETE", collection, &Value::Null);
         }
     }
 
     /// `state` is Partial or Completed.
     pub fn set_rollout(&self, state: &str) {
-        let progressing =
-            condition("Progressing", if state == "Completed" { "False" } else { "True" }, "", "Working towards 4.20.0");
+        let progressing = condition(
+            "Progressing",
+            if state == "Completed" {
+                "False"
+            } else {
+                "True"
+            },
+            "",
+            "Working towards 4.20.0",
+        );
         let status = json!({"desired": {"version": "4.20.0"}, "history": [{"state": state, "version": "4.20.0"}], "conditions": [progressing]});
         self.put("ClusterVersion", "version", &status);
     }
 
+    /// A rollout that is stuck. Only the Failing condition has the cause.
+    pub fn fail_rollout(&self, cause: &str) {
+        let conditions = [
+            condition("Progressing", "True", "", "Unable to apply 4.20.0"),
+            condition("Failing", "True", "ClusterOperatorNotAvailable", cause),
+        ];
+        let history = [json!({"state": "Partial", "version": "4.20.0"})];
+        let status = json!({"history": history, "conditions": conditions});
+        self.put("ClusterVersion", "version", &status);
+    }
+
     pub fn set_node(&self, name: &str, ready: &str) {
-        self.api.send("POST", "/api/v1/nodes", &json!({"metadata": {"name": name}}));
-        let ready = condition("Ready", ready, if ready == "True" { "KubeletReady" } else { "KubeletNotReady" }, "");
-        self.api.must("PATCH", &format!("/api/v1/nodes/{name}/status"), &json!({"status": {"conditions": [ready]}}));
+        self.api.send(
+            "POST",
+            "/api/v1/nodes",
+            &json!({"metadata": {"name": name}}),
+        );
+        let ready = condition(
+            "Ready",
+            ready,
+            if ready == "True" {
+                "KubeletReady"
+            } else {
+                "KubeletNotReady"
+            },
+            "",
+        );
+        self.api.must(
+            "PATCH",
+            &format!("/api/v1/nodes/{name}/status"),
+            &json!({"status": {"conditions": [ready]}}),
+        );
     }
 
     /// Running pods of one container each.
     pub fn add_pods(&self, namespace: &str, numbers: std::ops::Range<u32>) {
-        let (pods, container) =
-            (format!("/api/v1/namespaces/{namespace}/pods"), json!({"name": "main", "image": "none"}));
+        let (pods, container) = (
+            format!("/api/v1/namespaces/{namespace}/pods"),
+            json!({"name": "main", "image": "none"}),
+        );
         let running = json!({"name": "main", "image": "none", "imageID": "", "ready": true, "restartCount": 0, "state": {"running": {}}});
         let status = json!({"phase": "Running", "conditions": [condition("Ready", "True", "", "")], "containerStatuses": [running]});
         for name in numbers.map(|number| format!("pod-{number}")) {
-            self.api.must("POST", &pods, &json!({"metadata": {"name": name}, "spec": {"containers": [container]}}));
-            self.api.must("PATCH", &format!("{pods}/{name}/status"), &json!({"status": status}));
+            self.api.must(
+                "POST",
+                &pods,
+                &json!({"metadata": {"name": name}, "spec": {"containers": [container]}}),
+            );
+            self.api.must(
+                "PATCH",
+                &format!("{pods}/{name}/status"),
+                &json!({"status": status}),
+            );
         }
     }
 
     /// A proxy that stands in for the kubelets, with 4 KB of log for each container, and leaves the rest to `hook`.
     pub fn with_pod_logs(&self, hook: impl Fn(&Call) -> Action + Send + Sync + 'static) -> Server {
         let proxy = Server::proxy(&self.api.url);
-        proxy.on(
-            move |call| {
-                if call.path.ends_with("/log") { Action::Reply(200, "a log line\n".repeat(370)) } else { hook(call) }
-            },
-        );
+        proxy.on(move |call| {
+            if call.path.ends_with("/log") {
+                Action::Reply(200, "a log line\n".repeat(370))
+            } else {
+                hook(call)
+            }
+        });
         proxy
     }
 
     /// A null row is an operator without status.
     pub fn set_operator(&self, name: &str, row: &Value) {
         let mut message = row["message"].as_str();
-        let conditions =
-            [("Available", "True"), ("Degraded", "False"), ("Progressing", "False")].map(|(kind, good)| {
-                let status = row[kind.to_lowercase()].as_str()?;
-                // The tables have one message a row, which belongs to the worst condition.
-                Some(condition(kind, status, "", message.take_if(|_| status != good).unwrap_or_default()))
-            });
-        self.put("ClusterOperator", name, &json!({"conditions": conditions.into_iter().flatten().collect::<Vec<_>>()}));
+        let conditions = [
+            ("Available", "True"),
+            ("Degraded", "False"),
+            ("Progressing", "False"),
+        ]
+        .map(|(kind, good)| {
+            let status = row[kind.to_lowercase()].as_str()?;
+            // The tables have one message a row, which belongs to the worst condition.
+            Some(condition(
+                kind,
+                status,
+                "",
+                message.take_if(|_| status != good).unwrap_or_default(),
+            ))
+        });
+        self.put(
+            "ClusterOperator",
+            name,
+            &json!({"conditions": conditions.into_iter().flatten().collect::<Vec<_>>()}),
+        );
     }
 
     /// Writes the operators that differ from the frame before.

@@ -17,10 +17,24 @@ use crate::pki::PKI;
 pub const NOWHERE: &str = "http://127.0.0.1:9";
 
 static SCRATCH: LazyLock<(PathBuf, Child)> = LazyLock::new(|| {
-    let folder = tempfile::Builder::new().prefix("cluster-steps-").tempdir().unwrap().keep();
+    let folder = tempfile::Builder::new()
+        .prefix("cluster-steps-")
+        .tempdir()
+        .unwrap()
+        .keep();
     let mut janitor = Command::new("sh");
-    janitor.args(["-c", r#"trap '' INT TERM; read -r _; sleep 1; rm -rf "$0""#]).arg(&folder);
-    (folder, janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    janitor
+        .args(["-c", r#"trap '' INT TERM; read -r _; sleep 1; rm -rf "$0""#])
+        .arg(&folder);
+    (
+        folder,
+        janitor
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    )
 });
 
 pub fn unique() -> u32 {
@@ -37,8 +51,12 @@ pub fn scratch() -> PathBuf {
 
 /// From below the range that outgoing connections use, so that it is still free a moment later.
 pub(crate) fn free_port() -> u16 {
-    let candidates = std::iter::repeat_with(|| (20_000 + (std::process::id() * 97 + unique()) % 12_000) as u16);
-    candidates.into_iter().find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
+    let candidates =
+        std::iter::repeat_with(|| (20_000 + (std::process::id() * 97 + unique()) % 12_000) as u16);
+    candidates
+        .into_iter()
+        .find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        .unwrap()
 }
 
 /// A server that stops when this is dropped, or when this process ends in any way.
@@ -52,16 +70,34 @@ impl Daemon {
         let folder = scratch();
         let log = File::create(folder.join("log")).unwrap();
         let mut keeper = Command::new("/bin/sh");
-        keeper.args(["-c", r#"trap : INT TERM; "$0" "$@" & read -r _; kill -9 $!; wait"#]).arg(program).args(args);
-        keeper.env_clear().current_dir(&folder).stdin(Stdio::piped()).stdout(log.try_clone().unwrap()).stderr(log);
-        Self { keeper: keeper.spawn().unwrap(), log: folder.join("log") }
+        keeper
+            .args([
+                "-c",
+                r#"trap : INT TERM; "$0" "$@" & read -r _; kill -9 $!; wait"#,
+            ])
+            .arg(program)
+            .args(args);
+        keeper
+            .env_clear()
+            .current_dir(&folder)
+            .stdin(Stdio::piped())
+            .stdout(log.try_clone().unwrap())
+            .stderr(log);
+        Self {
+            keeper: keeper.spawn().unwrap(),
+            log: folder.join("log"),
+        }
     }
 
     pub(crate) fn wait_until(&self, mut is_up: impl FnMut() -> bool) {
         let started = Instant::now();
         while !is_up() {
             let is_late = started.elapsed() > Duration::from_secs(180);
-            assert!(!is_late, "a server did not start:\n{}", std::fs::read_to_string(&self.log).unwrap());
+            assert!(
+                !is_late,
+                "a server did not start:\n{}",
+                std::fs::read_to_string(&self.log).unwrap()
+            );
             thread::sleep(Duration::from_millis(100));
         }
     }
@@ -77,16 +113,23 @@ impl Drop for Daemon {
 /// A command line under test.
 pub struct Run {
     pub command: Command,
-    stdin: Vec<u8>,
+    pub stdin: Vec<u8>,
 }
 
 impl Run {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", &SCRATCH.0).current_dir(&SCRATCH.0);
+        command
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("HOME", &SCRATCH.0)
+            .current_dir(&SCRATCH.0);
         command.env("SSL_CERT_FILE", PKI.folder.join("ca.crt"));
         command.envs(["OCM_URL", "OCM_TOKEN_URL", "AWS_ENDPOINT_URL"].map(|name| (name, NOWHERE)));
-        Self { command, stdin: Vec::new() }
+        Self {
+            command,
+            stdin: Vec::new(),
+        }
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -106,7 +149,9 @@ impl Run {
     }
 
     pub fn envs(self, variables: Vec<(String, String)>) -> Self {
-        variables.into_iter().fold(self, |run, (name, value)| run.env(&name, value))
+        variables
+            .into_iter()
+            .fold(self, |run, (name, value)| run.env(&name, value))
     }
 
     pub fn inside(mut self, folder: &Path) -> Self {
@@ -115,17 +160,34 @@ impl Run {
     }
 
     pub fn stdin(self, data: impl AsRef<[u8]>) -> Self {
-        Self { stdin: data.as_ref().to_vec(), ..self }
+        Self {
+            stdin: data.as_ref().to_vec(),
+            ..self
+        }
     }
 
     pub fn start(mut self) -> Running {
         let started = Instant::now();
-        let spawned = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = spawned.unwrap_or_else(|error| panic!("cannot run {:?}: {error}", self.command.get_program()));
+        let spawned = self
+            .command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut child = spawned
+            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", self.command.get_program()));
         let mut stdin = child.stdin.take().unwrap();
         thread::spawn(move || stdin.write_all(&self.stdin));
-        let (stdout, stderr) = (Capture::new(child.stdout.take().unwrap()), Capture::new(child.stderr.take().unwrap()));
-        Running { child, stdout, stderr, started }
+        let (stdout, stderr) = (
+            Capture::new(child.stdout.take().unwrap()),
+            Capture::new(child.stderr.take().unwrap()),
+        );
+        Running {
+            child,
+            stdout,
+            stderr,
+            started,
+        }
     }
 
     pub fn run(self) -> Ended {
@@ -150,7 +212,10 @@ impl Capture {
             }
             Instant::now()
         });
-        Self { bytes, reader: Some(reader) }
+        Self {
+            bytes,
+            reader: Some(reader),
+        }
     }
 
     fn text(&self) -> String {
@@ -182,7 +247,11 @@ impl Running {
     pub fn wait_for(&self, text: &str) -> &Self {
         while !self.log().contains(text) {
             let is_hopeless = !self.is_alive() || self.started.elapsed() > Duration::from_secs(240);
-            assert!(!is_hopeless || self.log().contains(text), "{text:?} never appeared in:\n{}", self.log());
+            assert!(
+                !is_hopeless || self.log().contains(text),
+                "{text:?} never appeared in:\n{}",
+                self.log()
+            );
             thread::sleep(Duration::from_millis(10));
         }
         self
@@ -191,18 +260,25 @@ impl Running {
     /// Sends TERM, INT or KILL, and returns how it ended and how long that took.
     pub fn stop(mut self, signal: &str) -> Ended {
         self.started = Instant::now();
-        Command::new("sh").args(["-c", &format!("kill -{signal} {}", self.pid())]).status().unwrap();
+        Command::new("sh")
+            .args(["-c", &format!("kill -{signal} {}", self.pid())])
+            .status()
+            .unwrap();
         self.finish()
     }
 
     pub fn finish(mut self) -> Ended {
         let waiting = Instant::now();
         while self.is_alive() {
-            assert!(waiting.elapsed() < Duration::from_secs(900), "the command hangs:\n{}", self.log());
+            assert!(
+                waiting.elapsed() < Duration::from_secs(900),
+                "the command hangs:\n{}",
+                self.log()
+            );
             thread::sleep(Duration::from_millis(2));
         }
-        let [_, at] =
-            [&mut self.stdout, &mut self.stderr].map(|capture| capture.reader.take().unwrap().join().unwrap());
+        let [_, at] = [&mut self.stdout, &mut self.stderr]
+            .map(|capture| capture.reader.take().unwrap().join().unwrap());
         let code = self.child.wait().unwrap().code().unwrap_or(-1);
         Ended {
             code,
@@ -234,7 +310,11 @@ impl Ended {
     /// Also checks what must hold for every run: no panic, and no credential in the log.
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "wrong exit code; the log:\n{}", self.stderr);
+        assert_eq!(
+            self.code, code,
+            "wrong exit code; the log:\n{}",
+            self.stderr
+        );
         self.never_says("CANARY").never_says("panicked")
     }
 
@@ -245,25 +325,39 @@ impl Ended {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stderr.contains(text), "{text:?} is not in:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(text),
+            "{text:?} is not in:\n{}",
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.stderr.contains(text), "{text:?} is in:\n{}", self.stderr);
+        assert!(
+            !self.stderr.contains(text),
+            "{text:?} is in:\n{}",
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     pub fn within(self, seconds: u64) -> Self {
-        assert!(self.took < Duration::from_secs(seconds), "it took {:?}:\n{}", self.took, self.stderr);
+        assert!(
+            self.took < Duration::from_secs(seconds),
+            "it took {:?}:\n{}",
+            self.took,
+            self.stderr
+        );
         self
     }
 
     /// Its stdout, as YAML or JSON.
     #[track_caller]
     pub fn data(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|_| serde_yaml::from_str(&self.stdout).unwrap())
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|_| serde_yaml::from_str(&self.stdout).unwrap())
     }
 }

@@ -1,5 +1,7 @@
 //! A real registry, Debian's docker-registry, with TLS and authentication on.
 
+mod front;
+
 use std::path::PathBuf;
 
 use base64::Engine;
@@ -8,6 +10,7 @@ use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use serde_json::{Value, json};
 
+pub use self::front::{Behaviour, Fault, Front, Login, Quirk};
 use crate::api::saved;
 use crate::pki::{HOST, PKI};
 use crate::process::{Daemon, Run, free_port, scratch};
@@ -25,16 +28,30 @@ pub struct Registry {
 /// Grants whatever scope a known user asks for.
 fn issue_token(call: &Call) -> Action {
     if call.header("authorization") != format!("Basic {}", BASE64_STANDARD.encode(LOGIN)) {
-        return Action::json(401, &json!({"errors": [{"code": "UNAUTHORIZED", "message": "wrong password"}]}));
+        return Action::json(
+            401,
+            &json!({"errors": [{"code": "UNAUTHORIZED", "message": "wrong password"}]}),
+        );
     }
-    let repository = call.param("scope").split(':').nth(1).unwrap_or_default().to_owned();
+    let repository = call
+        .param("scope")
+        .split(':')
+        .nth(1)
+        .unwrap_or_default()
+        .to_owned();
     let header = json!({"alg": "ES256", "x5c": [BASE64_STANDARD.encode(PKI.certificate.der())]});
     let access = json!([{"type": "repository", "name": repository, "actions": ["pull", "push"]}]);
-    let claims =
-        json!({"iss": "sandbox", "aud": "sandbox", "exp": jiff::Timestamp::now().as_second() + 600, "access": access});
-    let message = [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let claims = json!({"iss": "sandbox", "aud": "sandbox", "exp": jiff::Timestamp::now().as_second() + 600, "access": access});
+    let message = [header, claims]
+        .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()))
+        .join(".");
     let random = SystemRandom::new();
-    let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, &PKI.key.serialize_der(), &random).unwrap();
+    let key = EcdsaKeyPair::from_pkcs8(
+        &ECDSA_P256_SHA256_FIXED_SIGNING,
+        &PKI.key.serialize_der(),
+        &random,
+    )
+    .unwrap();
     let signature = BASE64_URL_SAFE_NO_PAD.encode(key.sign(&random, message.as_bytes()).unwrap());
     Action::json(200, &json!({"token": format!("{message}.{signature}")}))
 }
@@ -56,10 +73,16 @@ impl Registry {
         let tls = json!({"certificate": PKI.folder.join("server.crt"), "key": PKI.folder.join("server.key")});
         let storage = json!({"filesystem": {"rootdirectory": scratch()}});
         let config = json!({"version": "0.1", "storage": storage, "http": {"addr": host, "tls": tls}, "auth": auth});
-        let args = ["serve".into(), saved(&config.to_string()).display().to_string()];
+        let args = [
+            "serve".into(),
+            saved(&config.to_string()).display().to_string(),
+        ];
         let daemon = Daemon::start(&tool("registry/usr/bin/docker-registry"), &args);
         daemon.wait_until(|| fetch(HTTP.get(format!("https://{host}/v2/"))).0 == 401);
-        Self { host, _daemon: daemon }
+        Self {
+            host,
+            _daemon: daemon,
+        }
     }
 
     pub fn docker_config(&self) -> String {
@@ -68,13 +91,19 @@ impl Registry {
 
     /// `line` holds no quoted arguments.
     pub fn oras(&self, line: &str) -> Run {
-        Run::new(tool("programs/bin/oras")).words(line).arg("--registry-config").arg(saved(&self.docker_config()))
+        Run::new(tool("programs/bin/oras"))
+            .words(line)
+            .arg("--registry-config")
+            .arg(saved(&self.docker_config()))
     }
 
     /// The folder that `oras pull` makes of an artifact.
     pub fn pull(&self, reference: &str) -> PathBuf {
         let folder = scratch();
-        self.oras(&format!("pull {reference}")).inside(&folder).run().ok();
+        self.oras(&format!("pull {reference}"))
+            .inside(&folder)
+            .run()
+            .ok();
         folder
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
@@ -31,13 +32,23 @@ pub struct Call {
 
 impl Call {
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| value.to_str().unwrap())
     }
 
     /// From the query, or from a form in the body.
     pub fn params(&self) -> HashMap<String, String> {
-        let is_form = self.header("content-type").starts_with("application/x-www-form-urlencoded");
-        url::form_urlencoded::parse(if is_form { &self.body } else { self.query.as_bytes() }).into_owned().collect()
+        let is_form = self
+            .header("content-type")
+            .starts_with("application/x-www-form-urlencoded");
+        url::form_urlencoded::parse(if is_form {
+            &self.body
+        } else {
+            self.query.as_bytes()
+        })
+        .into_owned()
+        .collect()
     }
 
     pub fn param(&self, name: &str) -> String {
@@ -67,6 +78,12 @@ pub enum Action {
     LoseReply,
     /// Passes the request on, makes the call, and never answers.
     HoldReply(Box<dyn FnOnce() + Send>),
+    /// Waits, then passes the request on, even if the client has given up meanwhile.
+    Delay(Duration),
+    /// Passes the request on at once, and waits before it answers.
+    DelayReply(Duration),
+    /// Answers 429, with this many seconds in `Retry-After`.
+    RetryAfter(u64),
 }
 
 impl Action {
@@ -105,7 +122,10 @@ impl Server {
     }
 
     pub fn proxy(upstream: &str) -> Self {
-        let listener = RUNTIME.handle().block_on(TcpListener::bind((HOST.as_str(), 0))).unwrap();
+        let listener = RUNTIME
+            .handle()
+            .block_on(TcpListener::bind((HOST.as_str(), 0)))
+            .unwrap();
         let key = PrivateKeyDer::Pkcs8(PKI.key.serialize_der().into());
         #[allow(deprecated, reason = "it uses the provider that the runtime installed")]
         let tls = rustls::ServerConfig::builder()
@@ -118,7 +138,10 @@ impl Server {
             calls: Mutex::default(),
             disruptions: broadcast::Sender::new(4),
         });
-        let server = Self { url: format!("https://{}", listener.local_addr().unwrap()), shared: Arc::clone(&shared) };
+        let server = Self {
+            url: format!("https://{}", listener.local_addr().unwrap()),
+            shared: Arc::clone(&shared),
+        };
         RUNTIME.spawn(async move {
             while let Ok((socket, _)) = listener.accept().await {
                 tokio::spawn(serve(socket, tls.clone(), Arc::clone(&shared)));
@@ -140,7 +163,13 @@ impl Server {
     ) {
         let mut left = 0..times;
         let take = Mutex::new(move || left.next().is_some());
-        self.on(move |call| if matches(call) && take.lock().unwrap()() { action() } else { Action::Pass });
+        self.on(move |call| {
+            if matches(call) && take.lock().unwrap()() {
+                action()
+            } else {
+                Action::Pass
+            }
+        });
     }
 
     pub fn heal(&self) {
@@ -152,7 +181,13 @@ impl Server {
     }
 
     pub fn count(&self, matches: impl Fn(&Call) -> bool) -> usize {
-        self.shared.calls.lock().unwrap().iter().filter(|call| matches(call)).count()
+        self.shared
+            .calls
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|call| matches(call))
+            .count()
     }
 
     /// Closes every open connection.
@@ -169,10 +204,13 @@ impl Server {
 async fn serve(socket: TcpStream, tls: TlsAcceptor, shared: Arc<Shared>) {
     let mut disruptions = shared.disruptions.subscribe();
     let _ = socket.set_nodelay(true);
-    let Ok(stream) = tls.accept(socket).await else { return };
+    let Ok(stream) = tls.accept(socket).await else {
+        return;
+    };
     let service = hyper::service::service_fn(|request| answer(request, Arc::clone(&shared)));
-    let mut connection =
-        Box::pin(hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service));
+    let mut connection = Box::pin(
+        hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service),
+    );
     tokio::select! {
         _ = &mut connection => {}
         disruption = disruptions.recv() => if let Ok(Disruption::Freeze) = disruption {
@@ -193,8 +231,14 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> io::Result<R
     shared.calls.lock().unwrap().push(call.clone());
     let (hook, seen) = (Arc::clone(&shared.hook.lock().unwrap()), call.clone());
     let reply = |status: u16, (name, value): (&str, String), text: String| {
-        let body = Full::new(Bytes::from(text)).map_err(io::Error::other).boxed_unsync();
-        Response::builder().status(status).header(name, value).body(body).map_err(io::Error::other)
+        let body = Full::new(Bytes::from(text))
+            .map_err(io::Error::other)
+            .boxed_unsync();
+        Response::builder()
+            .status(status)
+            .header(name, value)
+            .body(body)
+            .map_err(io::Error::other)
     };
     match tokio::task::spawn_blocking(move || hook(&seen)).await? {
         Action::Pass => forward(call, &shared.upstream).await,
@@ -202,28 +246,62 @@ async fn answer(request: Request<Incoming>, shared: Arc<Shared>) -> io::Result<R
             call.headers.insert(name, value.parse().unwrap());
             forward(call, &shared.upstream).await
         }
-        Action::Reply(status, text) => reply(status, ("content-type", "application/json".into()), text),
+        Action::Reply(status, text) => {
+            reply(status, ("content-type", "application/json".into()), text)
+        }
         Action::ReplyWith(status, header) => reply(status, header, String::new()),
         Action::HangUp => Err(io::Error::other("hung up")),
         Action::Stall => std::future::pending().await,
-        Action::LoseReply => forward(call, &shared.upstream).await.and(Err(io::Error::other("reply lost"))),
+        Action::LoseReply => forward(call, &shared.upstream)
+            .await
+            .and(Err(io::Error::other("reply lost"))),
         Action::HoldReply(then) => {
             forward(call, &shared.upstream).await?;
             then();
             std::future::pending().await
+        }
+        Action::Delay(time) => {
+            // A task of its own outlives the connection.
+            let late = tokio::spawn(async move {
+                tokio::time::sleep(time).await;
+                forward(call, &shared.upstream).await
+            });
+            late.await?
+        }
+        Action::DelayReply(time) => {
+            let response = forward(call, &shared.upstream).await;
+            tokio::time::sleep(time).await;
+            response
+        }
+        Action::RetryAfter(seconds) => {
+            reply(429, ("retry-after", seconds.to_string()), String::new())
         }
     }
 }
 
 async fn forward(call: Call, upstream: &str) -> io::Result<Response<Body>> {
     let mark = if call.query.is_empty() { "" } else { "?" };
-    let request = HTTP.request(call.method.parse().unwrap(), format!("{upstream}{}{mark}{}", call.path, call.query));
-    let reply = request.headers(call.headers).body(call.body).send().await.map_err(io::Error::other)?;
+    let request = HTTP.request(
+        call.method.parse().unwrap(),
+        format!("{upstream}{}{mark}{}", call.path, call.query),
+    );
+    let reply = request
+        .headers(call.headers)
+        .body(call.body)
+        .send()
+        .await
+        .map_err(io::Error::other)?;
     let (status, mut headers) = (reply.status(), reply.headers().clone());
     headers.remove("transfer-encoding");
     headers.remove("connection");
     let mut response = Response::new(
-        StreamBody::new(reply.bytes_stream().map_ok(Frame::data).map_err(io::Error::other)).boxed_unsync(),
+        StreamBody::new(
+            reply
+                .bytes_stream()
+                .map_ok(Frame::data)
+                .map_err(io::Error::other),
+        )
+        .boxed_unsync(),
     );
     (*response.status_mut(), *response.headers_mut()) = (status, headers);
     Ok(response)

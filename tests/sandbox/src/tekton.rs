@@ -1,5 +1,9 @@
 //! A namespace on a cluster with real Tekton, in which the example Pipelines run against the simulators.
 
+mod bundles;
+mod catalog;
+
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -10,13 +14,17 @@ use crate::claims::test_platform_crd;
 use crate::crds::SIMULATED;
 use crate::pki::{PKI, canary};
 use crate::root;
+pub use bundles::PlainRegistry;
+use catalog::{Catalog, TEST_STEP_USER};
 
 /// Installs the simulated claim CRD, unless a real one is there: claims would then cost money.
 pub fn prepare(api: &Api) -> Result<(), &'static str> {
     let path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/testplatformclusters.ci.openshift.org";
     let (status, crd) = api.send("GET", path, &Value::Null);
     if status != 404 && crd["metadata"]["labels"][SIMULATED] != "true" {
-        return Err("this cluster may have the real TestPlatformCluster CRD; use a throw-away cluster");
+        return Err(
+            "this cluster may have the real TestPlatformCluster CRD; use a throw-away cluster",
+        );
     }
     api.install(&test_platform_crd());
     Ok(())
@@ -24,77 +32,75 @@ pub fn prepare(api: &Api) -> Result<(), &'static str> {
 
 fn load(path: impl AsRef<Path>) -> Vec<Value> {
     let text = std::fs::read_to_string(root().join(path)).unwrap();
-    text.split("\n---\n").map(|document| serde_yaml::from_str(document).unwrap()).collect()
+    text.split("\n---\n")
+        .map(|document| serde_yaml::from_str(document).unwrap())
+        .collect()
 }
 
 pub struct Lab {
     pub api: Api,
     pub namespace: String,
-    image: String,
-    endpoints: Vec<(String, String)>,
+    pub catalog: Catalog,
 }
 
 impl Lab {
-    pub fn new(api: &Api, image: &str, endpoints: Vec<(String, String)>) -> Self {
+    pub fn new(api: &Api, image: &str, endpoints: &[(String, String)]) -> Self {
         let namespace = format!("cluster-steps-{}", &canary()[30..]);
         api.ensure_namespace(&namespace);
-        api.put_secret(&namespace, "sandbox", &[("ca.crt", &PKI.ca)]);
-        let lab = Self { api: api.clone(), namespace, image: image.into(), endpoints };
-        load("tasks/rbac.yaml").iter().for_each(|object| drop(lab.apply(object)));
+        api.put_secret(&namespace, catalog::CA_SECRET, &[("ca.crt", &PKI.ca)]);
+        let lab = Self {
+            api: api.clone(),
+            namespace,
+            catalog: Catalog::serve(image, endpoints),
+        };
+        load("tasks/rbac.yaml")
+            .iter()
+            .for_each(|object| drop(lab.apply(object)));
         lab
     }
 
     /// Returns the object's path.
     pub fn apply(&self, object: &Value) -> String {
-        let [version, kind, name] =
-            [&object["apiVersion"], &object["kind"], &object["metadata"]["name"]].map(|text| text.as_str().unwrap());
+        let [version, kind, name] = [
+            &object["apiVersion"],
+            &object["kind"],
+            &object["metadata"]["name"],
+        ]
+        .map(|text| text.as_str().unwrap());
         let api = if version == "v1" { "api" } else { "apis" };
-        let path = format!("/{api}/{version}/namespaces/{}/{}s/{name}", self.namespace, kind.to_lowercase());
+        let path = format!(
+            "/{api}/{version}/namespaces/{}/{}s/{name}",
+            self.namespace,
+            kind.to_lowercase()
+        );
         self.api.must("APPLY", &path, object);
         path
     }
 
-    /// Applies a file and those that it refers to, and returns its name.
-    pub fn install(&self, path: &str) -> Value {
-        let mut object = load(path).remove(0);
-        self.localise(&mut object);
-        self.apply(&object);
-        object["metadata"]["name"].take()
-    }
-
-    /// The only changes: our image, names in place of the git resolver, and the simulators' addresses and authority.
-    fn localise(&self, value: &mut Value) {
-        if value["resolver"] == "git" {
-            let path = value["params"].as_array().unwrap().iter().find(|param| param["name"] == "pathInRepo").unwrap();
-            *value = json!({"name": self.install(path["value"].as_str().unwrap())});
-        }
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.localise(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.localise(field)),
-            _ => {}
-        }
-        if value["image"].is_string() {
-            value["image"] = self.image.as_str().into();
-        }
-        if value["steps"].is_array() {
-            let variables = self.endpoints.iter().cloned().chain([("SSL_CERT_FILE".into(), "/sandbox/ca.crt".into())]);
-            value["stepTemplate"]["env"] =
-                variables.map(|(name, value)| json!({"name": name, "value": value})).collect();
-            value["stepTemplate"]["volumeMounts"] = json!([{"name": "sandbox", "mountPath": "/sandbox"}]);
-            let volumes = value["volumes"].as_array().into_iter().flatten().cloned();
-            value["volumes"] =
-                volumes.chain([json!({"name": "sandbox", "secret": {"secretName": "sandbox"}})]).collect();
-        }
-    }
-
     /// Starts a PipelineRun of a file in tasks/examples, and returns its path.
+    /// As on Konflux, the git resolver fetches the Pipeline as well as what it refers to.
     pub fn start(&self, example: &str, params: &Value) -> String {
-        let params = params.as_object().unwrap().iter().map(|(name, value)| json!({"name": name, "value": value}));
-        let spec = json!({
-            "pipelineRef": {"name": self.install(&format!("tasks/examples/{example}.yaml"))},
-            "params": params.chain([json!({"name": "catalog-url", "value": "unused"})]).collect::<Value>(),
-            "taskRunTemplate": {"serviceAccountName": "cluster-steps"},
-        });
+        let mut params = params.clone();
+        params["catalog-url"] = self.catalog.url.as_str().into();
+        let reference = self
+            .catalog
+            .reference(&format!("tasks/examples/{example}.yaml"));
+        self.start_run(json!({"pipelineRef": reference}), &params)
+    }
+
+    /// Starts a PipelineRun of a test's own Pipeline, and returns its path.
+    pub fn start_spec(&self, mut pipeline_spec: Value, params: &Value) -> String {
+        self.catalog.changes.apply(&mut pipeline_spec);
+        self.start_run(json!({"pipelineSpec": pipeline_spec}), params)
+    }
+
+    /// `spec` holds a `pipelineRef` or a `pipelineSpec`. Returns the run's path.
+    pub fn start_run(&self, mut spec: Value, params: &Value) -> String {
+        let params = params.as_object().unwrap().iter();
+        spec["params"] = params
+            .map(|(name, value)| json!({"name": name, "value": value}))
+            .collect();
+        spec["taskRunTemplate"] = json!({"serviceAccountName": "cluster-steps"});
         self.apply(
             &json!({"apiVersion": "tekton.dev/v1", "kind": "PipelineRun", "metadata": {"name": "run"}, "spec": spec}),
         )
@@ -105,21 +111,60 @@ impl Lab {
         let started = Instant::now();
         loop {
             let status = self.api.get(run)["status"].take();
-            if status["conditions"][0]["status"].as_str().is_some_and(|done| done != "Unknown") {
+            if status["conditions"][0]["status"]
+                .as_str()
+                .is_some_and(|done| done != "Unknown")
+            {
                 return status;
             }
-            assert!(started.elapsed() < Duration::from_secs(600), "the run hangs: {status}\n{}", self.logs());
+            assert!(
+                started.elapsed() < Duration::from_secs(600),
+                "the run hangs: {status}\n{}",
+                self.logs()
+            );
             std::thread::sleep(Duration::from_millis(500));
         }
     }
 
+    /// How each TaskRun ended, by name. One that cannot be resolved has no pod, and so no log.
+    pub fn task_messages(&self) -> BTreeMap<String, String> {
+        let path = format!("/apis/tekton.dev/v1/namespaces/{}/taskruns", self.namespace);
+        let mut messages = BTreeMap::new();
+        for task in self.api.list(&path) {
+            let name = task["metadata"]["name"].as_str().unwrap();
+            let message = task["status"]["conditions"][0]["message"].as_str();
+            messages.insert(name.into(), message.unwrap_or_default().into());
+        }
+        messages
+    }
+
+    /// Whether an example's own test step has succeeded, as another user than that of our image.
+    pub fn has_tested_as_another_user(&self) -> bool {
+        let path = format!("/api/v1/namespaces/{}/pods/run-test-pod", self.namespace);
+        let pod = self.api.get(&path);
+        let steps = pod["spec"]["containers"].as_array().unwrap();
+        let user = &steps.last().unwrap()["securityContext"]["runAsUser"];
+        *user == TEST_STEP_USER && pod["status"]["phase"] == "Succeeded"
+    }
+
     /// Of every step of the pods that are left.
     pub fn logs(&self) -> String {
-        let (pods, mut logs) = (format!("/api/v1/namespaces/{}/pods", self.namespace), String::new());
+        let (pods, mut logs) = (
+            format!("/api/v1/namespaces/{}/pods", self.namespace),
+            String::new(),
+        );
         for pod in self.api.list(&pods) {
             for container in pod["spec"]["containers"].as_array().unwrap() {
-                let [pod, step] = [&pod["metadata"]["name"], &container["name"]].map(|name| name.as_str().unwrap());
-                let log = self.api.send("GET", &format!("{pods}/{pod}/log?container={step}"), &Value::Null).1;
+                let [pod, step] = [&pod["metadata"]["name"], &container["name"]]
+                    .map(|name| name.as_str().unwrap());
+                let log = self
+                    .api
+                    .send(
+                        "GET",
+                        &format!("{pods}/{pod}/log?container={step}"),
+                        &Value::Null,
+                    )
+                    .1;
                 logs += &format!("[{pod} {step}]\n{}", log.as_str().unwrap_or_default());
             }
         }
@@ -131,7 +176,11 @@ impl Drop for Lab {
     /// A failed test's namespace stays, for a person to look at.
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            self.api.send("DELETE", &format!("/api/v1/namespaces/{}", self.namespace), &Value::Null);
+            self.api.send(
+                "DELETE",
+                &format!("/api/v1/namespaces/{}", self.namespace),
+                &Value::Null,
+            );
         }
     }
 }

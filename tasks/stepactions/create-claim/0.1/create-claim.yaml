@@ -11,6 +11,12 @@ spec:
       type: string
       default: "/tekton/home/claim.yaml"
       description: The file that carries the claim from step to step.
+    - name: ttl
+      type: string
+      default: ""
+      description: >-
+        How long the cluster is wanted, such as 3h. It counts from the claim's creation, or with --wait from when the
+        cluster is usable. A sweep may take the cluster afterwards.
     - name: args
       type: array
       default: []
@@ -35,6 +41,7 @@ spec:
     - --filename=$(params.claimFile)
     - --out=$(params.claimFile)
     - --run-uid=$(PIPELINE_RUN_UID)
+    - --ttl=$(params.ttl)
     - --release-on-failure
     - --result=testPlatformClusterClaimName=$(step.results.testPlatformClusterClaimName.path)
     - --result=testPlatformClusterClaimNamespace=$(step.results.testPlatformClusterClaimNamespace.path)

@@ -21,6 +21,12 @@ spec:
       type: string
       default: "false"
       description: Whether to add the context to the kubeconfig in out.
+    - name: mode
+      type: string
+      default: ""
+      description: >-
+        The file's mode in octal, quoted. When empty it is 0600; with 0644 a step that runs as another user can read the
+        file.
     - name: args
       type: array
       default: []
@@ -36,5 +42,6 @@ spec:
     - --out=$(params.out)
     - --context-name=$(params.contextName)
     - --merge=$(params.merge)
+    - --mode=$(params.mode)
     - --needs=out
     - $(params.args[*])

@@ -5,7 +5,7 @@ metadata:
   labels:
     app.kubernetes.io/version: "0.1"
 spec:
-  description: Adds a folder to an OCI artifact, leaving out files that hold credentials.
+  description: Adds a folder to an OCI artifact, with its credentials hidden.
   params:
     - name: folder
       type: string

@@ -33,9 +33,14 @@ spec:
       valueFrom:
         fieldRef:
           fieldPath: metadata.labels['tekton.dev/pipelineRunUID']
+    - name: PIPELINE_RUN
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['tekton.dev/pipelineRun']
   command: [release-claim]
   args:
     - --run-uid=$(PIPELINE_RUN_UID)
+    - --run-name=$(PIPELINE_RUN)
     - --out=/dev/null
     - --timeout=$(params.timeout)
     - --no-wait=$(params.noWait)

@@ -26,7 +26,9 @@ spec:
     - name: env
       type: string
       default: "{}"
-      description: Variables for the workflow, as a flat object. JSON or YAML.
+      description: >-
+        Variables for the workflow, as a flat object. JSON or YAML. They end up in a public ProwJob, so put no
+        credential here.
     - name: clusterProfile
       type: string
       default: ""
@@ -34,11 +36,25 @@ spec:
     - name: releases
       type: string
       default: "{}"
-      description: ci-operator's releases; ocpVersion is the short way. JSON or YAML.
+      description: >-
+        The OpenShift version to install, in JSON or YAML, such as
+        {"latest":{"release":{"channel":"stable","version":"4.20"}}}. ocpVersion is the short way.
     - name: ocpVersion
       type: string
       default: ""
       description: The OpenShift version, such as 4.20, instead of releases.
+    - name: mirrors
+      type: string
+      default: ""
+      description: >-
+        For the HyperShift workflow, the text of an ImageDigestMirrorSet or ImageContentSourcePolicy for the nodes to
+        follow, instead of IMAGE_CONTENT_SOURCES in env.
+    - name: waitForTearDownTimeout
+      type: string
+      default: ""
+      description: >-
+        How long OpenShift CI keeps the installed cluster, such as 4h30m. When empty, that is about 2h. Not every server
+        knows this field; the log says when it was dropped.
     - name: claimFile
       type: string
       default: "/tekton/home/claim.yaml"
@@ -63,6 +79,8 @@ spec:
     - --cluster-profile=$(params.clusterProfile)
     - --releases=$(params.releases)
     - --ocp-version=$(params.ocpVersion)
+    - --mirrors-text=$(params.mirrors)
+    - --wait-for-tear-down-timeout=$(params.waitForTearDownTimeout)
     - --needs=owner-name
     - --out=$(params.claimFile)
     - $(params.args[*])

@@ -29,6 +29,16 @@ spec:
     - name: kubeconfig-out
       type: string
       description: The file to write.
+    - name: ttl
+      type: string
+      default: ""
+      description: >-
+        How long the cluster is wanted once it is usable, such as 3h. A sweep keeps it until then and may take it
+        afterwards, whether or not the run has ended.
+    - name: mirrors
+      type: string
+      default: ""
+      description: The text of an ImageDigestMirrorSet or ImageContentSourcePolicy for the nodes to follow.
     - name: args
       type: array
       default: []
@@ -63,6 +73,8 @@ spec:
     - --credentials=$(params.credentials)
     - --oidc=$(params.oidc)
     - --kubeconfig-out=$(params.kubeconfig-out)
+    - --ttl=$(params.ttl)
+    - --mirrors-text=$(params.mirrors)
     - --run-uid=$(PIPELINE_RUN_UID)
     - --run-name=$(PIPELINE_RUN)
     - --task-run-uid=$(context.taskRun.uid)

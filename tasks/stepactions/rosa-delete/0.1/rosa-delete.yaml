@@ -30,11 +30,16 @@ spec:
       valueFrom:
         fieldRef:
           fieldPath: metadata.labels['tekton.dev/pipelineRunUID']
+    - name: PIPELINE_RUN
+      valueFrom:
+        fieldRef:
+          fieldPath: metadata.labels['tekton.dev/pipelineRun']
   command: [rosa-delete]
   args:
     - --cluster-name=$(params.cluster-name)
     - --credentials=$(params.credentials)
     - --run-uid=$(PIPELINE_RUN_UID)
+    - --run-name=$(PIPELINE_RUN)
     - --task-run-uid=$(context.taskRun.uid)
     - --result=leftovers=$(step.results.leftovers.path)
     - $(params.args[*])

@@ -3,6 +3,7 @@
 mod claims;
 mod cluster;
 mod figures;
+mod list;
 
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -29,7 +30,10 @@ impl Bench {
             "oc" => tool("oc/bin/oc"),
             _ => self.binaries.join(name),
         };
-        Run::new(program).words(args).env("KUBECONFIG", kubeconfig).env("KUBECACHEDIR", &self.cache)
+        Run::new(program)
+            .words(args)
+            .env("KUBECONFIG", kubeconfig)
+            .env("KUBECACHEDIR", &self.cache)
     }
 }
 
@@ -42,7 +46,10 @@ fn main() {
         guest: guest.join().unwrap(),
         cache: scratch(),
     };
-    println!("{}\n\n| Measure | Ours | Beside it | Target | |\n|---|---|---|---|---|", figures::machine());
+    println!(
+        "{}\n\n| Measure | Ours | Beside it | Target | |\n|---|---|---|---|---|",
+        figures::machine()
+    );
     // The idle waits cost nothing, so their ten minutes pass during the other measures.
     thread::scope(|scope| {
         let idle = scope.spawn(|| claims::idle(&bench));
@@ -51,6 +58,8 @@ fn main() {
         cluster::stable_to_exit(&bench);
         claims::crowd(&bench);
         cluster::gather(&bench);
+        list::claims(&bench);
+        list::rosa(&bench);
         idle.join().unwrap();
     });
 }

@@ -1,19 +1,29 @@
 //! A ROSA account: moto for AWS, simulators for SSO, OCM and OAuth, and a real API server as every cluster.
 
+mod accounts;
 pub mod aws;
 pub mod catalog;
 mod cluster;
+mod identity;
+mod image_mirrors;
 mod login;
 pub mod ocm;
+mod openapi;
+mod rules;
 mod search;
 pub mod sso;
+mod users;
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
+pub use accounts::OcmRole;
 use aws::{Account, REGION};
-pub use cluster::{Cluster, Install};
+pub use cluster::{Cluster, Install, Leftovers};
+pub use identity::{Identity, Sight};
 use ocm::{Ocm, issuer};
+use openapi::Violations;
 use serde_json::{Value, json};
+pub use users::Users;
 
 use crate::api::Api;
 use crate::server::Server;
@@ -29,6 +39,7 @@ pub struct Rosa {
     /// At the clusters' API URL.
     pub front: Server,
     ocm: Arc<Mutex<Ocm>>,
+    violations: Violations,
 }
 
 impl Rosa {
@@ -40,9 +51,22 @@ impl Rosa {
         aws.add_operator_roles("demo", "/", &issuer(SHARED_CONFIG));
         let ocm = Arc::new(Mutex::new(Ocm::new(&aws)));
         let state = Arc::clone(&ocm);
-        let service = Server::simulate(move |call| state.lock().unwrap().answer(call));
+        let violations = Violations::default();
+        let check = violations.checker();
+        let service = Server::simulate(move |call| {
+            let answer = state.lock().unwrap().answer(call);
+            check(call, &answer);
+            answer
+        });
         let [oauth, front] = login::start(&ocm, cluster);
-        let rosa = Self { aws, proxy: Server::proxy(&service.url), oauth, front, ocm };
+        let rosa = Self {
+            aws,
+            proxy: Server::proxy(&service.url),
+            oauth,
+            front,
+            ocm,
+            violations,
+        };
         rosa.ocm().api_url.clone_from(&rosa.front.url);
         rosa.ocm().configs.push(SHARED_CONFIG.into());
         rosa
@@ -53,6 +77,78 @@ impl Rosa {
         let mut ocm = self.ocm.lock().unwrap();
         ocm.advance();
         ocm
+    }
+
+    /// For a test that departs from the OpenAPI files on purpose. A departure that is not taken fails the test.
+    pub fn take_violations(&self) -> Vec<String> {
+        self.violations.take()
+    }
+
+    /// Adds a ready cluster as the rosa CLI would have made it: on the shared roles, with no tags and no recorded
+    /// owner. It costs no request, and leaves nothing in AWS. Returns its id.
+    pub fn plant(&self, name: &str) -> String {
+        let mut body = self.request(name);
+        rules::fill_in_defaults(&mut body);
+        body["version"] = rules::version(&body).unwrap();
+        body["aws"]["sts"]["oidc_endpoint_url"] =
+            format!("https://{}", issuer(SHARED_CONFIG)).into();
+        let mut ocm = self.ocm.lock().unwrap();
+        let mut cluster = Cluster::new(body, &ocm.caller(sso::CLIENT_ID));
+        cluster.become_ready(&ocm.api_url);
+        let id = cluster.id().to_owned();
+        ocm.clusters.push(cluster);
+        id
+    }
+
+    /// A body that `POST /clusters` accepts.
+    pub fn request(&self, name: &str) -> Value {
+        let role = |kind: &str| self.aws.arn(&format!("role/demo-HCP-ROSA-{kind}-Role"));
+        let operator_roles = catalog::OPERATORS.each_ref().map(|operator| {
+            let arn = self
+                .aws
+                .arn(&format!("role/{}", catalog::role_name("demo", operator)));
+            json!({"name": operator.name, "namespace": operator.namespace, "role_arn": arn})
+        });
+        json!({
+            "name": name,
+            "product": {"id": "rosa"},
+            "region": {"id": REGION},
+            "version": {"id": "openshift-v4.19.15"},
+            "hypershift": {"enabled": true},
+            "api": {"listening": "external"},
+            "nodes": {
+                "compute": 3,
+                "compute_machine_type": {"id": "m5.2xlarge"},
+                "availability_zones": (["b", "a", "c"].map(|zone| format!("{REGION}{zone}"))),
+            },
+            "properties": {"rosa_creator_arn": self.aws.arn("user/ci")},
+            "aws": {
+                "account_id": self.aws.id,
+                "billing_account_id": self.aws.id,
+                "subnet_ids": self.aws.subnets,
+                "sts": {
+                    "oidc_config": {"id": SHARED_CONFIG},
+                    "role_arn": role("Installer"),
+                    "support_role_arn": role("Support"),
+                    "instance_iam_roles": {"worker_role_arn": role("Worker")},
+                    "operator_iam_roles": operator_roles,
+                },
+            },
+        })
+    }
+
+    /// Asks OCM as the identity with this name, and returns the status and the body. `path` starts after `/api/`.
+    pub fn ask(&self, identity: &str, method: &str, path: &str, body: &Value) -> (u16, Value) {
+        let token = self.ocm().sso.access_token(identity);
+        let url = format!("{}/api/{path}", self.proxy.url);
+        let mut request = crate::HTTP
+            .request(method.parse().unwrap(), url)
+            .bearer_auth(token);
+        if !body.is_null() {
+            request = request.json(body);
+        }
+        let (status, text) = crate::fetch(request);
+        (status, serde_json::from_str(&text).unwrap_or_default())
     }
 
     /// The names of the clusters that cost money.
@@ -76,9 +172,20 @@ impl Rosa {
 
     pub fn endpoints(&self) -> Vec<(String, String)> {
         let (ocm, aws) = (&self.proxy.url, &self.aws.proxy.url);
-        [("OCM_URL", ocm.clone()), ("OCM_TOKEN_URL", format!("{ocm}/token")), ("AWS_ENDPOINT_URL", aws.clone())]
-            .map(|(name, url)| (name.to_owned(), url))
-            .into()
+        [
+            ("OCM_URL", ocm.clone()),
+            ("OCM_TOKEN_URL", format!("{ocm}/token")),
+            ("AWS_ENDPOINT_URL", aws.clone()),
+        ]
+        .map(|(name, url)| (name.to_owned(), url))
+        .into()
+    }
+
+    /// The usual credentials, with another OCM identity.
+    pub fn credentials_of(&self, identity: &Identity) -> Value {
+        let mut credentials = self.credentials();
+        credentials["aws"]["rosa-hcp"]["rosa-token"] = identity.offline_token.clone().into();
+        credentials
     }
 
     pub fn credentials(&self) -> Value {

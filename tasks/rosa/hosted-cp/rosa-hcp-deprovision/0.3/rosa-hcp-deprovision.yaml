@@ -49,20 +49,29 @@ spec:
       description: The key of the docker config in that Secret.
     - name: timeout
       type: string
-      default: 60m
-      description: How long the delete may take.
+      default: 45m
+      description: How long the delete may take, not counting the gather, the push and the hold.
     - name: hold
       type: string
       default: ""
-      description: How long to keep the cluster of a failed run for debugging, 24h at most.
+      description: >-
+        How long to keep the cluster of a failed run for debugging, 24h at most. A cancelled run holds nothing.
+    - name: task-reasons
+      type: string
+      default: ""
+      description: >-
+        The tasks.NAME.reason of the pipeline's tasks, comma-separated. They stop the hold of a cancelled run when the
+        service account may not read PipelineRuns.
     - name: fail-on-leftovers
       type: string
       default: "false"
-      description: Whether anything that could not be deleted fails the Task.
+      description: >-
+        Whether something that is left once the cluster is deleted, such as a role, fails the Task. A cluster that may
+        still be running always fails it.
     - name: force
       type: string
       default: "false"
-      description: Whether to delete a cluster that another run owns.
+      description: Whether to delete the cluster even if this run did not make it, such as another run's or a person's.
   results:
     - name: leftovers
       description: What could not be deleted, shortened to fit; empty when nothing is left.
@@ -77,38 +86,14 @@ spec:
         secretName: $(params.oci-credentials-secret)
         optional: true
   stepTemplate:
+    computeResources:
+      requests: {cpu: 50m, memory: 128Mi}
     securityContext:
       runAsNonRoot: true
       readOnlyRootFilesystem: true
       allowPrivilegeEscalation: false
   steps:
-    - name: collect-artifacts
-      image: registry.invalid/cluster-steps:unpublished
-      onError: continue
-      when:
-        - {input: $(params.pipeline-aggregate-status), operator: notin, values: [Succeeded]}
-        - {input: $(params.oci-container), operator: notin, values: [""]}
-      env:
-        - name: OC_LOGIN_COMMAND
-          value: $(params.ocp-login-command)
-      command: [gather-cluster]
-      args:
-        - --cluster-name=$(params.cluster-name)
-        - --needs=cluster-name
-        - --out-dir=/workspace/artifacts/cluster-artifacts
-    - name: push-artifacts
-      image: registry.invalid/cluster-steps:unpublished
-      onError: continue
-      when:
-        - {input: $(params.pipeline-aggregate-status), operator: notin, values: [Succeeded]}
-        - {input: $(params.oci-container), operator: notin, values: [""]}
-      volumeMounts:
-        - {name: oci-credentials, mountPath: /oci-credentials, readOnly: true}
-      command: [push-artifacts]
-      args:
-        - --oci-container=$(params.oci-container)
-        - --oci-credentials=/oci-credentials/$(params.oci-credentials-secret-key)
-        - /workspace/artifacts
+    # One process gathers, pushes, holds and deletes, so a cancellation at any point still gives the cluster back.
     - name: deprovision-rosa
       image: registry.invalid/cluster-steps:unpublished
       env:
@@ -116,8 +101,15 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.labels['tekton.dev/pipelineRunUID']
+        - name: PIPELINE_RUN
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.labels['tekton.dev/pipelineRun']
+        - name: OC_LOGIN_COMMAND
+          value: $(params.ocp-login-command)
       volumeMounts:
         - {name: credentials, mountPath: /credentials, readOnly: true}
+        - {name: oci-credentials, mountPath: /oci-credentials, readOnly: true}
       command: [rosa-delete]
       args:
         - --oidc=per-cluster
@@ -127,10 +119,15 @@ spec:
         - --timeout=$(params.timeout)
         - --pipeline-aggregate-status=$(params.pipeline-aggregate-status)
         - --hold=$(params.hold)
+        - --task-reasons=$(params.task-reasons)
+        - --oci-container=$(params.oci-container)
+        - --oci-credentials=/oci-credentials/$(params.oci-credentials-secret-key)
+        - --artifacts-dir=/workspace/artifacts
         - --fail-on-leftovers=$(params.fail-on-leftovers)
         - --force=$(params.force)
         - --namespace=$(context.taskRun.namespace)
         - --run-uid=$(PIPELINE_RUN_UID)
+        - --run-name=$(PIPELINE_RUN)
         - --task-run-uid=$(context.taskRun.uid)
         - --lenient=timeout,fail-on-leftovers,force
         - --result=leftovers=$(results.leftovers.path)

@@ -10,6 +10,8 @@ spec:
     - name: cluster-name
       description: A fresh name, kx- and ten hex digits.
   stepTemplate:
+    computeResources:
+      requests: {cpu: 50m, memory: 64Mi}
     securityContext:
       runAsNonRoot: true
       readOnlyRootFilesystem: true

@@ -47,7 +47,7 @@ spec:
     - name: channel
       type: string
       default: stable
-      description: The channel for ocp-version, one of stable, fast, candidate and nightly.
+      description: The channel for ocp-version, one of stable, eus, fast, candidate and nightly.
     - name: omit-password
       type: string
       default: "false"
@@ -55,7 +55,9 @@ spec:
     - name: timeout
       type: string
       default: 60m
-      description: How long to wait for the cluster and a working login.
+      description: >-
+        How long to wait for the cluster and a working login. Tekton's timeout for the task should also cover
+        operators-timeout, or the 40m that deleting a failed cluster may take.
     - name: wait-for-operators
       type: string
       default: "true"
@@ -66,12 +68,72 @@ spec:
       description: How long the operators must be healthy without a break.
     - name: operators-timeout
       type: string
-      default: 60m
+      default: 50m
       description: How long to wait for the operators. After that the cluster is left for the finally task.
     - name: keep-on-failure
       type: string
       default: "false"
       description: Whether to keep the cluster on a timeout, a failure or a cancellation.
+    - name: ttl
+      type: string
+      default: ""
+      description: >-
+        How long the cluster is wanted once it is usable, such as 3h. A sweep keeps it until then and may take it
+        afterwards, whether or not the run has ended.
+    - name: machine-cidr
+      type: string
+      default: ""
+      description: >-
+        The address range of the nodes. When empty, 10.0.0.0/16 if that holds the subnets, and otherwise the VPC's
+        range.
+    - name: pod-cidr
+      type: string
+      default: ""
+      description: The address range of the pods. When empty, 10.128.0.0/14, or a free range if that would overlap.
+    - name: service-cidr
+      type: string
+      default: ""
+      description: The address range of the services. When empty, 172.30.0.0/16, or a free range if that would overlap.
+    - name: host-prefix
+      type: string
+      default: ""
+      description: The prefix length of each node's share of the pod range, from 23 to 26. When empty, OCM chooses.
+    - name: fips
+      type: string
+      default: "false"
+      description: Whether to turn FIPS mode on.
+    - name: kms-key-arn
+      type: string
+      default: ""
+      description: The ARN of your own KMS key for the nodes' disks.
+    - name: etcd-kms-key-arn
+      type: string
+      default: ""
+      description: The ARN of your own KMS key for etcd.
+    - name: private
+      type: string
+      default: "false"
+      description: >-
+        Whether the cluster's API is reachable only from the VPC. This Task logs in to the cluster, so it must then run
+        where the VPC is reachable.
+    - name: ingress
+      type: string
+      default: ""
+      description: Whether the cluster's ingress is public or private. When empty, it is the same as the API.
+    - name: permissions-boundary
+      type: string
+      default: ""
+      description: The ARN of a policy to set as the permissions boundary of each operator role.
+    - name: mirrors
+      type: string
+      default: ""
+      description: The text of an ImageDigestMirrorSet or ImageContentSourcePolicy for the nodes to follow.
+    - name: request-patch
+      type: string
+      default: ""
+      description: >-
+        A JSON merge patch on the request to OCM, for settings that have no param. JSON or YAML. It cannot change the
+        cluster's name, account, roles or recorded owner.
   results:
     - name: ocp-login-command
       description: An oc login command for cluster-admin; empty if there is no cluster to log in to.
@@ -100,6 +162,8 @@ spec:
         secretName: $(params.oci-credentials-secret)
         optional: true
   stepTemplate:
+    computeResources:
+      requests: {cpu: 50m, memory: 64Mi}
     securityContext:
       runAsNonRoot: true
       readOnlyRootFilesystem: true
@@ -136,6 +200,19 @@ spec:
         - --stable-for=$(params.stable-for)
         - --operators-timeout=$(params.operators-timeout)
         - --keep-on-failure=$(params.keep-on-failure)
+        - --ttl=$(params.ttl)
+        - --machine-cidr=$(params.machine-cidr)
+        - --pod-cidr=$(params.pod-cidr)
+        - --service-cidr=$(params.service-cidr)
+        - --host-prefix=$(params.host-prefix)
+        - --fips=$(params.fips)
+        - --kms-key-arn=$(params.kms-key-arn)
+        - --etcd-kms-key-arn=$(params.etcd-kms-key-arn)
+        - --private=$(params.private)
+        - --ingress=$(params.ingress)
+        - --permissions-boundary=$(params.permissions-boundary)
+        - --mirrors-text=$(params.mirrors)
+        - --request-patch=$(params.request-patch)
         - --oci-container=$(params.oci-container)
         - --oci-credentials=/oci-credentials/$(params.oci-credentials-secret-key)
         - --write-secret

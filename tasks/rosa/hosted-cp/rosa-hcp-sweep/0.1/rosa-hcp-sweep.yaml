@@ -6,8 +6,8 @@ metadata:
     app.kubernetes.io/version: "0.1"
 spec:
   description: >-
-    Deletes ROSA clusters tagged konflux-ci that have outlived any run, and what our tags tie to clusters that are
-    gone.
+    Deletes ROSA clusters tagged konflux-ci that have expired or outlived their run, and what our tags tie to clusters
+    that are gone.
   params:
     - name: konflux-test-infra-secret
       type: string
@@ -18,14 +18,20 @@ spec:
     - name: older-than
       type: string
       default: 8h
-      description: The age past which no run can still be using a cluster.
+      description: The age past which no run can still be using a cluster. A recorded expiry takes its place.
+    - name: ended-runs
+      type: string
+      default: "false"
+      description: >-
+        Whether to also take the clusters of runs in this namespace that have finished or been deleted, however young
+        they are. A cluster that was kept on purpose stays. It needs the rights in rbac.yaml.
     - name: delete
       type: string
       default: "false"
       description: Whether to carry the plan out. Otherwise it is only printed.
     - name: timeout
       type: string
-      default: 60m
+      default: 55m
       description: How long the sweep may take.
   results:
     - name: failure-cause
@@ -35,6 +41,8 @@ spec:
       secret:
         secretName: $(params.konflux-test-infra-secret)
   stepTemplate:
+    computeResources:
+      requests: {cpu: 50m, memory: 64Mi}
     securityContext:
       runAsNonRoot: true
       readOnlyRootFilesystem: true
@@ -48,6 +56,7 @@ spec:
       args:
         - --credentials=/credentials/$(params.cloud-credential-key)
         - --older-than=$(params.older-than)
+        - --ended-runs=$(params.ended-runs)
         - --delete=$(params.delete)
         - --timeout=$(params.timeout)
         - --result=failure-cause=$(results.failure-cause.path)

@@ -1,0 +1,184 @@
+//! Reading a user's YAML. This is the only file that knows serde_yaml.
+
+use std::fmt;
+
+use serde::de::{
+    self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
+use serde_json::{Map, Value};
+
+use super::tree::{RepeatedKeys, TreeBuilder};
+use super::yaml_tokens::tokens;
+use crate::base::error::Error;
+
+const DEPTH_LIMIT: usize = 100;
+
+/// To be called before parsing, which takes quadratic time on deeply nested brackets.
+pub(super) fn refuse_deep_nesting(text: &str) -> Result<(), Error> {
+    if tokens(text).any(|token| token.depth > DEPTH_LIMIT) {
+        return Err(Error::input(format!(
+            "is nested deeper than the limit of {DEPTH_LIMIT} levels"
+        )));
+    }
+    Ok(())
+}
+
+/// The one document in `text`, with bare words typed as kubectl types them.
+pub(super) fn parse(text: &str) -> Result<Value, serde_yaml::Error> {
+    let builder = TreeBuilder::new(RepeatedKeys::Refuse).typing_words_of(text);
+    let Some((mut value, _)) = only_document(text, &builder)? else {
+        return Ok(Value::Null);
+    };
+    apply_merge_keys(&mut value);
+    Ok(value)
+}
+
+/// The one document in `text`, with each bare word as a string of the characters that were typed.
+pub(super) fn parse_as_typed(text: &str) -> Result<Value, serde_yaml::Error> {
+    let builder = TreeBuilder::new(RepeatedKeys::Refuse);
+    let Some((shape, index)) = only_document(text, &builder)? else {
+        return Ok(Value::Null);
+    };
+    let Some(document) = serde_yaml::Deserializer::from_str(text).nth(index) else {
+        return Ok(Value::Null);
+    };
+    let mut value = AsTyped { shape: &shape }.deserialize(document)?;
+    apply_merge_keys(&mut value);
+    Ok(value)
+}
+
+/// The documents up to the first fault. Only a fault in the first one is an error.
+pub(super) fn parse_all(text: &str) -> Result<Vec<Value>, Error> {
+    let builder = TreeBuilder::new(RepeatedKeys::KeepLast).typing_words_of(text);
+    let mut values = Vec::new();
+    for document in serde_yaml::Deserializer::from_str(text) {
+        match builder.deserialize(document) {
+            Ok(value) => values.push(value),
+            Err(_) if !values.is_empty() => break,
+            Err(fault) => {
+                return Err(Error::input(match fault.location() {
+                    Some(place) => format!("it does not parse at line {}", place.line()),
+                    None => "it does not parse".to_owned(),
+                }));
+            }
+        }
+    }
+    values.iter_mut().for_each(apply_merge_keys);
+    Ok(values)
+}
+
+/// One document, for a caller that builds its own value from it and sets its own limits.
+pub(crate) fn deserialize_yaml<'de, S: DeserializeSeed<'de>>(
+    document: &'de [u8],
+    seed: S,
+) -> Result<S::Value, String> {
+    let source = serde_yaml::Deserializer::from_slice(document);
+    seed.deserialize(source).map_err(|fault| fault.to_string())
+}
+
+/// The one document that is not empty, and its place among all of them.
+fn only_document(
+    text: &str,
+    builder: &TreeBuilder<'_>,
+) -> Result<Option<(Value, usize)>, serde_yaml::Error> {
+    let mut only = None;
+    for (index, document) in serde_yaml::Deserializer::from_str(text).enumerate() {
+        let value = builder.deserialize(document)?;
+        if value.is_null() {
+            continue;
+        }
+        if only.is_some() {
+            return Err(de::Error::custom(
+                "it holds more than one document; give one",
+            ));
+        }
+        only = Some((value, index));
+    }
+    Ok(only)
+}
+
+/// Reads a document a second time. serde_yaml gives a scalar's own text only when it is asked for
+/// a string, so the first reading has to say where the scalars are.
+struct AsTyped<'a> {
+    shape: &'a Value,
+}
+
+impl<'de> DeserializeSeed<'de> for AsTyped<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<Value, D::Error> {
+        match self.shape {
+            Value::Object(_) => source.deserialize_map(self),
+            Value::Array(_) => source.deserialize_seq(self),
+            Value::Null => source.deserialize_str(self),
+            _ => String::deserialize(source).map(Value::String),
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for AsTyped<'_> {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the same document")
+    }
+
+    /// Reached only for a null, with the way it was written.
+    fn visit_str<E: de::Error>(self, spelling: &str) -> Result<Value, E> {
+        if spelling.is_empty() {
+            return Err(E::custom(
+                "no value follows the key (write key: value, or \"\" for empty text)",
+            ));
+        }
+        Ok(Value::Null)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
+        let mut items = Vec::new();
+        if let Value::Array(shapes) = self.shape {
+            for shape in shapes {
+                items.extend(source.next_element_seed(AsTyped { shape })?);
+            }
+        }
+        Ok(items.into())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
+        let mut fields = Map::new();
+        if let Value::Object(shapes) = self.shape {
+            for (key, shape) in shapes {
+                source.next_key::<IgnoredAny>()?;
+                fields.insert(key.clone(), source.next_value_seed(AsTyped { shape })?);
+            }
+        }
+        Ok(fields.into())
+    }
+}
+
+/// `<<: *anchor`, as kubectl reads it.
+fn apply_merge_keys(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(apply_merge_keys),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(apply_merge_keys);
+            inherit(fields);
+        }
+        _ => {}
+    }
+}
+
+fn inherit(fields: &mut Map<String, Value>) {
+    let parents = match fields.get("<<") {
+        Some(Value::Array(parents)) => parents.clone(),
+        Some(parent @ Value::Object(_)) => vec![parent.clone()],
+        _ => return,
+    };
+    fields.shift_remove("<<");
+    for parent in parents {
+        if let Value::Object(inherited) = parent {
+            for (key, value) in inherited {
+                fields.entry(key).or_insert(value);
+            }
+        }
+    }
+}

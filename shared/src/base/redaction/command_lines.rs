@@ -1,0 +1,201 @@
+//! Passwords that only the command before them gives away, as in `oc login -p VALUE`.
+
+use std::ops::Range;
+
+use super::keys::Holds;
+use super::rules::{self, Rule};
+use super::stream::LOOK_BACK;
+use super::syntax::{self, Quote, at, before, is_blank, rest, skip_back, skip_blanks};
+use super::{Span, values};
+
+/// A command is followed for this many arguments.
+const MOST_ARGUMENTS: usize = 40;
+
+const COMMANDS: &str = "login sshpass mysql mysqldump mysqladmin mariadb mongo mongosh redis-cli curl htpasswd \
+    ldapsearch ldapadd ldapmodify";
+
+pub(super) fn rules() -> [Rule; 3] {
+    let shell = Rule {
+        triggers: COMMANDS.split(' ').collect(),
+        find: |text, command| {
+            let arguments = arguments(text, command.end);
+            checked(text, passwords_of(text, &text[command], &arguments))
+        },
+    };
+    let sql = Rule {
+        triggers: vec!["identified by '", "password '"],
+        find: |text, words| {
+            // In lower case and alone, the word is more likely part of a message.
+            let is_sql = &text[words.start + 1..words.end] != b"assword '"
+                || text[..words.start].ends_with(b"with ");
+            let password = is_sql.then(|| syntax::word(text, words.end - 1));
+            checked(text, password.into_iter().collect())
+        },
+    };
+    let piped = Rule {
+        triggers: vec![
+            "password-stdin",
+            "token-stdin",
+            "--with-token",
+            "passwd --stdin",
+        ],
+        find: |text, flag| {
+            let password = echoed(text, &flag).or_else(|| here_string(text, flag.end));
+            checked(text, password.into_iter().collect())
+        },
+    };
+    [shell, sql, piped]
+}
+
+fn checked(text: &[u8], mut passwords: Vec<Range<usize>>) -> Vec<Span> {
+    passwords.retain(|range| values::is_credential(Holds::Password, &text[range.clone()]));
+    rules::spans(passwords)
+}
+
+/// The argument after the one that ends at `end`: in a shell, a JSON or YAML list, or `kubectl describe`.
+pub(super) fn next_argument(text: &[u8], end: usize) -> Option<Range<usize>> {
+    let quote = Quote::at(text, end);
+    let after = end + quote.map_or(0, Quote::len);
+    let mut start = skip_blanks(text, after);
+    let next_line = syntax::skip_space(text, start);
+    if quote.is_some() && at(text, start) == b',' {
+        start = syntax::skip_space(text, start + 1);
+        let opening = Quote::at(text, start).filter(|&opening| Some(opening) == quote)?;
+        let item = opening.content(text, start);
+        let is_key = at(text, skip_blanks(text, item.end + opening.len())) == b':';
+        return (!is_key).then_some(item);
+    } else if next_line > start && rest(text, next_line).starts_with(b"- ") {
+        start = skip_blanks(text, next_line + 1);
+    } else if next_line > start && is_in_column(text, after, next_line) {
+        let line = next_line..syntax::bare_end(text, next_line, |_| false).min(text.len());
+        return (!line.is_empty()).then_some(line);
+    } else if start == after {
+        return None;
+    } else if let Some(continued) = after_continuation(text, start) {
+        start = continued;
+    }
+    let word = syntax::word(text, start);
+    let is_operator = matches!(text.get(word.clone())?, [] | b"&&" | b"||" | b"|" | b"#");
+    (!is_operator).then_some(word)
+}
+
+/// Whether the word that ends at `end` is alone on an indented line, and `next` starts right below it.
+fn is_in_column(text: &[u8], end: usize, next: usize) -> bool {
+    let indent_of = |start: usize| {
+        let line = skip_back(text, start, is_blank);
+        (line < start && syntax::is_line_start(text, line)).then_some(start - line)
+    };
+    let word = skip_back(text, end, |byte| !byte.is_ascii_whitespace());
+    indent_of(word).is_some_and(|indent| indent_of(next) == Some(indent))
+}
+
+/// What `echo` or `printf` pipes into the command that has this flag.
+fn echoed(text: &[u8], flag: &Range<usize>) -> Option<Range<usize>> {
+    let from = flag.start.saturating_sub(LOOK_BACK);
+    let pipe = (from..flag.start).rfind(|&position| text[position] == b'|')?;
+    let receiver = syntax::word(text, syntax::skip_space(text, pipe + 1));
+    let has_flag = |argument: &Range<usize>| argument.end == flag.end;
+    if !arguments(text, receiver.end).iter().any(has_flag) {
+        return None;
+    }
+    let sender = &text[..pipe];
+    let is_printer =
+        |end: &usize| sender[..*end].ends_with(b"echo") || sender[..*end].ends_with(b"printf");
+    let last = arguments(sender, (from..pipe).rfind(is_printer)?).pop()?;
+    let after = last.end + Quote::at(text, last.end).map_or(0, Quote::len);
+    (skip_blanks(text, after) == pipe).then_some(last)
+}
+
+/// The word after `<<<`.
+fn here_string(text: &[u8], from: usize) -> Option<Range<usize>> {
+    let arguments = arguments(text, from);
+    let sign = arguments
+        .iter()
+        .find(|argument| rest(text, argument.start).starts_with(b"<<<"))?;
+    Some(syntax::word(
+        text,
+        skip_blanks(text, sign.start + b"<<<".len()),
+    ))
+}
+
+/// Where a command goes on after a backslash at the end of a line.
+fn after_continuation(text: &[u8], position: usize) -> Option<usize> {
+    // An escaped line end alone has 1, 2 or 4 backslashes. A continuation adds twice as many.
+    let letter = syntax::skip(text, position, |byte| byte == b'\\');
+    let is_escaped = at(text, letter).is_ascii_alphabetic();
+    if letter == position || (is_escaped && (letter - position).is_power_of_two()) {
+        return None;
+    }
+    let next_line = syntax::after_line_break(text, position + 1)?;
+    Some(skip_blanks(text, next_line))
+}
+
+fn arguments(text: &[u8], command_end: usize) -> Vec<Range<usize>> {
+    let first = next_argument(text, command_end);
+    std::iter::successors(first, |last| next_argument(text, last.end))
+        .take(MOST_ARGUMENTS)
+        .collect()
+}
+
+fn passwords_of(text: &[u8], command: &[u8], arguments: &[Range<usize>]) -> Vec<Range<usize>> {
+    let flag = |name: &str| values_of_flag(text, arguments, name);
+    match command {
+        b"curl" => ["-u", "--user", "-U", "--proxy-user"]
+            .into_iter()
+            .flat_map(flag)
+            .filter_map(|login| {
+                let colon = text[login.clone()].iter().position(|&byte| byte == b':')?;
+                Some(login.start + colon + 1..login.end)
+            })
+            .collect(),
+        b"htpasswd" => htpasswd_password(text, arguments).into_iter().collect(),
+        b"redis-cli" => flag("-a"),
+        [b'l', b'd', ..] => flag("-w"),
+        // With a blank after it, MySQL's -p asks for the password, and the next word is the database.
+        [b'm', b'y' | b'a', ..] => {
+            let mut passwords = flag("-p");
+            passwords.retain(|password| before(text, password.start) != b' ');
+            passwords
+        }
+        // A later -p belongs to ssh, and is a port.
+        b"sshpass" => flag("-p").into_iter().take(1).collect(),
+        _ => {
+            let mut passwords = flag("-p");
+            // A line of .netrc: machine HOST login USER password VALUE.
+            if let [_, word, password, ..] = arguments
+                && &text[word.clone()] == b"password"
+                && !values::is_word(&text[password.clone()])
+            {
+                passwords.push(password.clone());
+            }
+            passwords
+        }
+    }
+}
+
+/// The values of a flag that is written `-p VALUE`, `-p=VALUE` or `-pVALUE`.
+fn values_of_flag(text: &[u8], arguments: &[Range<usize>], flag: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    for (index, argument) in arguments.iter().enumerate() {
+        let attached = argument.start + flag.len();
+        match text[argument.clone()].strip_prefix(flag.as_bytes()) {
+            Some([]) => found.extend(arguments.get(index + 1).cloned()),
+            Some([b'=', ..]) => found.push(syntax::word(text, attached + 1)),
+            Some(_) if flag.len() == 2 => found.push(syntax::word(text, attached)),
+            _ => {}
+        }
+    }
+    found
+}
+
+/// With -b, the password is the last argument.
+fn htpasswd_password(text: &[u8], arguments: &[Range<usize>]) -> Option<Range<usize>> {
+    let own: Vec<_> = arguments
+        .iter()
+        .take_while(|argument| !matches!(text[(*argument).clone()], [b'>', ..] | [b'2', b'>', ..]))
+        .collect();
+    let has_password = own.iter().any(|&argument| {
+        matches!(&text[argument.clone()], [b'-', letters @ ..] if letters.len() < 6 && letters.contains(&b'b'))
+    });
+    own.last().copied().filter(|_| has_password).cloned()
+}

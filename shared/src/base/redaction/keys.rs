@@ -1,0 +1,137 @@
+//! Which names hold a credential.
+
+use super::values;
+
+/// What a name says about its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Holds {
+    /// Any text at all, even ordinary words or a number.
+    Password,
+    /// One word.
+    Token,
+    /// A scheme such as `Bearer` and then a credential, or a list of cookies.
+    Header,
+    /// A credential, or just as well the name of one, as with `secret: router-certs`.
+    TokenOrName,
+}
+
+/// Every name for which [`holds`] has an answer contains one of these.
+pub(super) const STEMS: [&str; 10] = [
+    "pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "dockerc", "sig",
+];
+
+/// Last words that change nothing, as in `client-key-data`.
+const FILLERS: &str = "data value b64 base64 base encoded hash string str plain text hex pem json";
+/// Words that make a name say something about a credential, as in `PASSWORD_FILE`.
+const ABOUT: &str = "name names namespace ref refs file files filename path dir url uri endpoint id ids arn type \
+    kind ttl expiry expiration expires age lifetime timeout interval period length len size min max count limit \
+    policy enabled disabled required mode method format field selector source from stdin env var secret key \
+    header prefix suffix audience issuer version provider store backend manager mount volume rotation reset \
+    changed change updated prompt label authentication auth encryption algorithm location command user username \
+    status error server host port scope scopes review controller";
+const BEFORE_KEY: &str = "api secret access private account encryption signing master client license licence \
+    session shared auth app application admin subscription hmac jwt aes storage deploy unseal activation";
+/// Words before `secret` that make it a Kubernetes Secret, which is given by name.
+const BEFORE_SECRET_NAME: &str = "pull push tls ssl cert certs certificate ca existing credentials creds \
+    kubeconfig config serving source target k8s kube from copy mount export";
+const BEFORE_HARMLESS_TOKEN: &str =
+    "page next continue continuation pagination idempotency cancellation";
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+/// The words of a name in any style, in lower case and without trailing digits.
+fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut previous = ' ';
+    for character in name.chars() {
+        if character.is_ascii_uppercase() && previous.is_ascii_lowercase() {
+            spaced.push(' ');
+        }
+        spaced.push(character.to_ascii_lowercase());
+        previous = character;
+    }
+    spaced
+        .split(|character: char| !character.is_ascii_alphanumeric())
+        .filter(|word| !is_in(FILLERS, word))
+        .map(|word| word.trim_end_matches(|character: char| character.is_ascii_digit()))
+        .filter(|word| !word.is_empty())
+        .map(String::from)
+        .collect()
+}
+
+fn is_password(word: &str) -> bool {
+    ["password", "passwords", "passwd", "passphrase", "passcode"]
+        .iter()
+        .any(|ending| word.ends_with(ending))
+        && word != "nopasswd"
+}
+
+fn is_variable(name: &str) -> bool {
+    !name.bytes().any(|byte| byte.is_ascii_lowercase())
+}
+
+pub(super) fn holds(name: &str) -> Option<Holds> {
+    let words = words(name);
+    let (last, earlier) = words.split_last()?;
+    let previous = earlier.last().map(String::as_str);
+    let follows = |list: &str| previous.is_some_and(|word| is_in(list, word));
+    let by_last_word = match last.as_str() {
+        word if is_password(word) => Some(Holds::Password),
+        "pass" | "pwd" | "pw" if previous.is_some() => Some(Holds::Password),
+        "sshpass" | "pgpass" | "dbpass" | "storepass" | "keypass" | "requirepass" | "bindpw"
+        | "rootpw" | "masterauth" => Some(Holds::Password),
+        "authorization" | "cookie" => Some(Holds::Header),
+        "token" if follows(BEFORE_HARMLESS_TOKEN) => return None,
+        "secret" if previous.is_none() || follows(BEFORE_SECRET_NAME) => Some(Holds::TokenOrName),
+        "key" if follows(BEFORE_KEY) => Some(Holds::Token),
+        "key" if previous.is_some() && is_variable(name) && !follows("public pub") => {
+            Some(Holds::TokenOrName)
+        }
+        "signature" if follows("amz goog") => Some(Holds::Token),
+        "pass" | "pwd" | "auth" | "credential" | "credentials" | "creds" | "sig" => {
+            Some(Holds::TokenOrName)
+        }
+        "dockerconfigjson" | "dockercfg" => Some(Holds::TokenOrName),
+        word if word.ends_with("token") || word.ends_with("secret") => Some(Holds::Token),
+        word => word
+            .strip_suffix("key")
+            .filter(|start| is_in(BEFORE_KEY, start) || start.ends_with("access"))
+            .map(|_| Holds::Token),
+    };
+    by_last_word.or_else(|| by_earlier_word(name, &words))
+}
+
+/// For names such as `DB_PASSWORD_PROD`.
+fn by_earlier_word(name: &str, words: &[String]) -> Option<Holds> {
+    let is_variable = is_variable(name);
+    for word in words.iter().rev() {
+        if is_password(word) {
+            return Some(if is_variable {
+                Holds::Password
+            } else {
+                Holds::TokenOrName
+            });
+        }
+        if is_variable && is_in("token secret apikey", word) {
+            return Some(Holds::TokenOrName);
+        }
+        if is_in(ABOUT, word) {
+            return None;
+        }
+    }
+    None
+}
+
+/// Whether a key, variable or flag of this name is meant for a credential: `DB_PASSWORD` and `clientSecret` are,
+/// `PASSWORD_FILE` and `secretName` are not. Prefer [`is_credential`] where the value is known.
+pub(crate) fn is_credential_key(name: &str) -> bool {
+    holds(name).is_some_and(|holds| holds != Holds::TokenOrName)
+}
+
+/// Whether this whole value is a credential, going by its name. A reference such as `$(PASSWORD)`, a placeholder, a
+/// path, `true` and the name of a Secret are not.
+pub(crate) fn is_credential(name: &str, value: &str) -> bool {
+    holds(name).is_some_and(|holds| values::is_credential(holds, value.trim().as_bytes()))
+}

@@ -1,0 +1,120 @@
+//! Which cluster is meant. Never a guess: a kubeconfig that was named and is broken is an error.
+
+use std::path::PathBuf;
+
+use kube::config::{Cluster, Config};
+
+use super::Kube;
+use super::connection::files;
+use super::selection::{Document, Selection};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::input::{self, Namespace};
+
+/// What the user said about the cluster to use. kubectl's defaults fill in the rest.
+#[derive(Clone, Default)]
+pub(crate) struct KubeSource {
+    pub(crate) kubeconfig: Option<PathBuf>,
+    pub(crate) context: Option<String>,
+    pub(crate) namespace: Option<Namespace>,
+}
+
+impl KubeSource {
+    /// Reads the configuration and gets the credentials. It sends no request.
+    pub(crate) async fn connect(&self, cx: &Context) -> Result<Kube> {
+        cx.run(async {
+            let mut selection = self.select(cx).await?;
+            if let Some(namespace) = &self.namespace {
+                selection.namespace = namespace.to_string();
+            }
+            Kube::new(selection, cx).await
+        })
+        .await
+    }
+
+    /// Whether anything names a cluster, be it usable or not.
+    pub(crate) fn is_configured(&self) -> bool {
+        self.context.is_some() || self.has_kubeconfig() || self.is_in_pod()
+    }
+
+    /// Whether the pod's service account is what [`Self::connect`] uses.
+    pub(crate) fn is_in_pod(&self) -> bool {
+        input::variable("KUBERNETES_SERVICE_HOST").is_some() && !self.has_kubeconfig()
+    }
+
+    fn has_kubeconfig(&self) -> bool {
+        match self.paths() {
+            Ok(paths) => !paths.is_empty(),
+            Err(_) => true,
+        }
+    }
+
+    async fn select(&self, cx: &Context) -> Result<Selection> {
+        let paths = self.paths()?;
+        if paths.is_empty() {
+            if self.context.is_some() {
+                return Err(Error::input("--context needs a kubeconfig; none was found"));
+            }
+            return service_account();
+        }
+        let mut documents = Vec::new();
+        for path in &paths {
+            let text = files::read("the kubeconfig", path, cx).await?;
+            let parsed = Document::parse_all(&text, path.parent());
+            documents.extend(parsed.map_err(|error| unusable(error).about(path.display()))?);
+        }
+        Selection::of(&documents, self.context.as_deref()).map_err(unusable)
+    }
+
+    /// The kubeconfig files, of which an earlier one overrules a later one.
+    fn paths(&self) -> Result<Vec<PathBuf>> {
+        if let Some(path) = &self.kubeconfig {
+            return Ok(vec![path.clone()]);
+        }
+        let Some(list) = input::variable("KUBECONFIG") else {
+            let default = std::env::home_dir().map(|home| home.join(".kube/config"));
+            return Ok(default.into_iter().filter(|path| path.exists()).collect());
+        };
+        // Like kubectl, pass over the files in the list that do not exist.
+        let paths: Vec<PathBuf> = std::env::split_paths(&list)
+            .filter(|path| path.exists())
+            .collect();
+        if paths.is_empty() {
+            return Err(Error::input(format!(
+                "KUBECONFIG names {list}, which does not exist"
+            )));
+        }
+        Ok(paths)
+    }
+}
+
+impl Kube {
+    /// Connects with a kubeconfig that came from a Secret or a server, which gets no access to
+    /// this machine.
+    pub(crate) async fn from_kubeconfig(text: &str, cx: &Context) -> Result<Self> {
+        let documents = Document::parse_all(text, None).map_err(unusable)?;
+        let selection = Selection::of(&documents, None).map_err(unusable)?;
+        Self::new(selection.handed_over()?, cx).await
+    }
+}
+
+fn service_account() -> Result<Selection> {
+    let config = Config::incluster().map_err(|_| {
+        Error::input("no cluster is configured; pass --kubeconfig, set KUBECONFIG, or run in a pod")
+    })?;
+    let authority = config.root_cert_file.map(|path| path.display().to_string());
+    let cluster = Cluster {
+        server: Some(config.cluster_url.to_string()),
+        certificate_authority: authority,
+        ..Cluster::default()
+    };
+    Ok(Selection::in_pod(
+        cluster,
+        config.auth_info,
+        config.default_namespace,
+    ))
+}
+
+fn unusable(error: Error) -> Error {
+    error.about("the kubeconfig cannot be used")
+}

@@ -1,0 +1,115 @@
+//! Asking the API server which kinds it serves.
+
+use serde::Deserialize;
+
+use super::collection::api_path;
+use super::{Kube, Resource};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result, none_if_404};
+use crate::base::json::null_as_empty;
+
+// k8s-openapi has these types too, but reads a missing list as an empty one.
+#[derive(Deserialize)]
+struct GroupList {
+    #[serde(deserialize_with = "null_as_empty")]
+    groups: Vec<Group>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Group {
+    preferred_version: Option<GroupVersion>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct GroupVersion {
+    group_version: String,
+}
+
+#[derive(Deserialize)]
+struct ResourceList {
+    #[serde(deserialize_with = "null_as_empty")]
+    resources: Vec<ServedResource>,
+}
+
+#[derive(Deserialize)]
+struct ServedResource {
+    name: String,
+    kind: String,
+    namespaced: bool,
+    #[serde(deserialize_with = "null_as_empty")]
+    verbs: Vec<String>,
+}
+
+impl Kube {
+    /// The preferred version of every API group, the core group first.
+    pub(crate) async fn api_versions(&self, cx: &Context) -> Result<Vec<String>> {
+        let list: GroupList = self.get("/apis", cx).await?;
+        let preferred = list
+            .groups
+            .into_iter()
+            .filter_map(|group| group.preferred_version);
+        let mut versions = vec!["v1".to_owned()];
+        versions.extend(preferred.map(|version| version.group_version));
+        Ok(versions)
+    }
+
+    /// What can be listed in one API version.
+    pub(crate) async fn resources(&self, api_version: &str, cx: &Context) -> Result<Vec<Resource>> {
+        let answer = self.get::<ResourceList>(&api_path(api_version), cx).await;
+        let Some(list) = none_if_404(answer)? else {
+            return Ok(Vec::new());
+        };
+        let listable = list
+            .resources
+            .iter()
+            .filter(|served| served.verbs.iter().any(|verb| verb == "list"));
+        Ok(listable
+            .map(|served| Resource::new(api_version, &served.kind, &served.name, served.namespaced))
+            .collect())
+    }
+
+    pub(crate) async fn resource_of(
+        &self,
+        api_version: &str,
+        kind: &str,
+        cx: &Context,
+    ) -> Result<Resource> {
+        let served = self.resources(api_version, cx).await?;
+        let resource = served.into_iter().find(|resource| resource.kind == kind);
+        resource.ok_or_else(|| self.not_served(&format!("{kind} in {api_version}")))
+    }
+
+    /// Resolves a kind or its plural, with or without `.group`, as kubectl does.
+    pub(crate) async fn resource_named(&self, given: &str, cx: &Context) -> Result<Resource> {
+        let (name, group) = match given.split_once('.') {
+            Some((name, group)) => (name, Some(group)),
+            None => (given, None),
+        };
+        let is_meant = |resource: &Resource| {
+            resource.kind.eq_ignore_ascii_case(name) || resource.plural.eq_ignore_ascii_case(name)
+        };
+        for api_version in self.api_versions(cx).await? {
+            if group.is_some() && api_version.split('/').next() != group {
+                continue;
+            }
+            let served = match self.resources(&api_version, cx).await {
+                // One aggregated API that is down must not hide all the others.
+                Err(error) if group.is_none() && error.has_status(503) => continue,
+                served => served?,
+            };
+            if let Some(resource) = served.into_iter().find(is_meant) {
+                return Ok(resource);
+            }
+        }
+        Err(self.not_served(given))
+    }
+
+    fn not_served(&self, kind: &str) -> Error {
+        Error::input(format!(
+            "{} does not serve {kind}; `kubectl api-resources` lists what it does",
+            self.server()
+        ))
+    }
+}

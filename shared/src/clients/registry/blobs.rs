@@ -1,0 +1,280 @@
+//! Blobs of any size, up and down, in constant memory and without temporary files.
+
+use std::io::{self, Read, Write};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::future::LocalBoxFuture;
+use http::Method;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use reqwest::{RequestBuilder, Response};
+use tokio::sync::{Notify, mpsc};
+
+use super::digest::Hasher;
+use super::transport::{self, Request};
+use super::{Descriptor, Repository};
+use crate::base::context::Context;
+use crate::base::error::{Error, Kind, Result};
+use crate::base::http as web;
+use crate::base::input::{KIB, MIB};
+use crate::base::output::log;
+use crate::base::retry::{Schedule, retry};
+
+const CHUNK: usize = 64 * KIB;
+const CHUNKS_IN_FLIGHT: usize = 8;
+/// After the last byte a registry checks and moves the blob, which we allow to be this slow.
+const STORED_PER_SECOND: u64 = 2 * MIB as u64;
+
+/// The bytes of a blob. They are asked for once for the digest and again for each upload, and must be the same each time.
+pub(crate) trait Content {
+    fn write_to(&self, writer: BlobWriter) -> LocalBoxFuture<'_, Result<()>>;
+}
+
+impl Content for Bytes {
+    fn write_to(&self, writer: BlobWriter) -> LocalBoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            // A reader that has left reports its own reason.
+            let _ = writer.0.send(self.clone()).await;
+            Ok(())
+        })
+    }
+}
+
+/// Where a blob's bytes go. Writing blocks, so do it in [`Context::blocking`]. It fails once the transfer is given up.
+pub(crate) struct BlobWriter(mpsc::Sender<Bytes>);
+
+impl Write for BlobWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let chunk = &bytes[..bytes.len().min(CHUNK)];
+        match self.0.blocking_send(Bytes::copy_from_slice(chunk)) {
+            Ok(()) => Ok(chunk.len()),
+            Err(_) => Err(io::ErrorKind::BrokenPipe.into()),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+struct BlobReader {
+    chunks: mpsc::Receiver<Bytes>,
+    current: Bytes,
+}
+
+impl Read for BlobReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.current.is_empty() {
+            match self.chunks.blocking_recv() {
+                Some(chunk) => self.current = chunk,
+                None => return Ok(0),
+            }
+        }
+        let part = self.current.split_to(buffer.len().min(self.current.len()));
+        buffer[..part.len()].copy_from_slice(&part);
+        Ok(part.len())
+    }
+}
+
+/// The descriptor of the content, and the content itself if it has at most `keep_up_to` bytes.
+pub(crate) async fn measure(
+    media_type: &str,
+    content: &dyn Content,
+    keep_up_to: usize,
+) -> Result<(Descriptor, Option<Bytes>)> {
+    let (sender, mut chunks) = mpsc::channel::<Bytes>(CHUNKS_IN_FLIGHT);
+    let mut hasher = Hasher::default();
+    let mut size = 0;
+    let mut kept = Some(Vec::new());
+    let hash = async {
+        while let Some(chunk) = chunks.recv().await {
+            hasher.update(&chunk);
+            size += chunk.len() as u64;
+            match &mut kept {
+                Some(kept) if size <= keep_up_to as u64 => kept.extend_from_slice(&chunk),
+                _ => kept = None,
+            }
+        }
+        Ok(())
+    };
+    tokio::try_join!(content.write_to(BlobWriter(sender)), hash)?;
+    let descriptor = Descriptor {
+        media_type: media_type.into(),
+        digest: hasher.finish(),
+        size,
+        platform: None,
+        annotations: Default::default(),
+        other: Default::default(),
+    };
+    Ok((descriptor, kept.map(Bytes::from)))
+}
+
+/// Sends a request while its body is being made. The time limit counts from the last progress.
+pub(super) async fn send_body(
+    server: &str,
+    builder: RequestBuilder,
+    size: u64,
+    content: &dyn Content,
+    cx: &Context,
+) -> Result<Response> {
+    let cx = cx.with_request_limit_at_least(Duration::from_secs(size / STORED_PER_SECOND));
+    let (sender, mut chunks) = mpsc::channel(CHUNKS_IN_FLIGHT);
+    let progress = Arc::new(Notify::new());
+    let reporter = Arc::clone(&progress);
+    let body = futures::stream::poll_fn(move |task| {
+        reporter.notify_one();
+        let chunk = chunks.poll_recv(task);
+        chunk.map(|chunk| chunk.map(io::Result::Ok))
+    });
+    let builder = builder
+        .header(CONTENT_TYPE, "application/octet-stream")
+        .header(CONTENT_LENGTH, size)
+        .body(reqwest::Body::wrap_stream(body));
+
+    let upload = sender.clone();
+    let write = async {
+        let written = content.write_to(BlobWriter(sender)).await;
+        let has_server_left = upload.is_closed();
+        drop(upload);
+        match written {
+            Err(error) if !has_server_left => error,
+            _ => std::future::pending().await,
+        }
+    };
+    let stall = async {
+        loop {
+            let next = async {
+                progress.notified().await;
+                Ok(())
+            };
+            if let Err(error) = cx.request(server, next).await {
+                return error;
+            }
+        }
+    };
+    tokio::select! {
+        response = transport::dispatch(server, builder) => response,
+        error = write => Err(error),
+        error = stall => Err(error),
+    }
+}
+
+impl Repository {
+    /// Uploads a blob in one request, unless the registry has it already.
+    pub(crate) async fn put_blob(
+        &self,
+        blob: &Descriptor,
+        content: &dyn Content,
+        cx: &Context,
+    ) -> Result<()> {
+        retry(Schedule::backoff(), async || {
+            if self.has_blob(blob, cx).await? {
+                return Ok(());
+            }
+            let start = Request::new(Method::POST, self.url("blobs/uploads/")?);
+            let started = self.send(&start, cx).await?;
+            let mut url = transport::location(&started).ok_or_else(|| {
+                Error::transient(format!("{} did not say where to upload", self.server()))
+            })?;
+            url.query_pairs_mut()
+                .append_pair("digest", &blob.digest.to_string());
+            log::set_status(&format!("uploading to {}", self.server()));
+            let upload = Request::new(Method::PUT, url).with_blob(blob.size, content);
+            match self.send(&upload, cx).await {
+                // A registry forgets an upload when it restarts.
+                Err(error) if error.has_status(404) => Err(error.into_kind(Kind::Transient)),
+                other => other.map(drop),
+            }
+        })
+        .await
+    }
+
+    async fn has_blob(&self, blob: &Descriptor, cx: &Context) -> Result<bool> {
+        let url = self.url(&format!("blobs/{}", blob.digest))?;
+        match self.send(&Request::new(Method::HEAD, url), cx).await {
+            Ok(_) => Ok(true),
+            Err(error) if error.kind == Kind::Transient => Err(error),
+            // If more is wrong than a missing blob, the upload says so, and with a reason.
+            Err(_) => Ok(false),
+        }
+    }
+
+    /// Hands a blob to `consume`, on a thread of its own, as it arrives. A broken download is picked up unnoticed.
+    /// What `consume` returns counts only once the whole blob has matched its digest.
+    pub(crate) async fn read_blob<T: Send + 'static>(
+        &self,
+        blob: &Descriptor,
+        cx: &Context,
+        consume: impl FnOnce(&mut dyn Read) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (sender, chunks) = mpsc::channel(CHUNKS_IN_FLIGHT);
+        let mut reader = BlobReader {
+            chunks,
+            current: Bytes::new(),
+        };
+        let what = format!("{} from {}", blob.digest, self.server());
+        let mut consumed = pin!(cx.blocking(&what, move || consume(&mut reader)));
+        let mut download = pin!(self.download(blob, sender, cx));
+        tokio::select! {
+            biased;
+            downloaded = &mut download => {
+                downloaded?;
+                consumed.await
+            }
+            value = &mut consumed => {
+                let value = value?;
+                download.await.map(|()| value)
+            }
+        }
+    }
+
+    async fn download(
+        &self,
+        blob: &Descriptor,
+        sender: mpsc::Sender<Bytes>,
+        cx: &Context,
+    ) -> Result<()> {
+        let server = self.server();
+        let request = Request::new(Method::GET, self.url(&format!("blobs/{}", blob.digest))?);
+        let mut hasher = blob.digest.hasher();
+        let mut received = 0;
+        retry(Schedule::backoff(), async || {
+            let mut response = self.send(&request, cx).await?;
+            // Not every registry serves ranges, so a second try starts over and skips what we have.
+            let mut to_skip = received;
+            while let Some(mut chunk) = next_chunk(server, &mut response, cx).await? {
+                let skipped = chunk.split_to(chunk.len().min(to_skip));
+                to_skip -= skipped.len();
+                received += chunk.len();
+                if received as u64 > blob.size {
+                    return Err(Error::failed(format!(
+                        "{server} sent more than the {} bytes of {}",
+                        blob.size, blob.digest
+                    )));
+                }
+                hasher.update(&chunk);
+                // The consumer may stop early. The digest is still checked.
+                let _ = sender.send(chunk).await;
+            }
+            if (received as u64) < blob.size {
+                return Err(Error::transient(format!(
+                    "{server} sent only a part of {}",
+                    blob.digest
+                )));
+            }
+            Ok(())
+        })
+        .await?;
+        self.check_digest(&blob.digest, &hasher.finish())
+    }
+}
+
+async fn next_chunk(server: &str, response: &mut Response, cx: &Context) -> Result<Option<Bytes>> {
+    cx.request(server, async {
+        let chunk = response.chunk().await;
+        chunk.map_err(|fault| web::unreachable(server, &fault.without_url()))
+    })
+    .await
+}

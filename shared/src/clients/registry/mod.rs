@@ -1,0 +1,137 @@
+//! The OCI registry client: manifests and blobs of one repository, with the credentials of a docker config.
+//!
+//! Every call tries again after a fault that may pass, so the caller runs it under a deadline.
+
+mod blobs;
+mod challenge;
+mod credentials;
+mod digest;
+mod helper;
+mod login;
+pub(crate) mod manifest;
+mod reference;
+mod transport;
+
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
+
+use http::{HeaderValue, Method};
+use url::Url;
+
+pub(crate) use blobs::{BlobWriter, Content, measure};
+pub(crate) use credentials::StoredLogin;
+pub(crate) use digest::Digest;
+pub(crate) use manifest::{Descriptor, ImageManifest, Manifest};
+pub(crate) use reference::Reference;
+
+use self::credentials::DockerConfig;
+use self::transport::Request;
+use crate::base::context::{Context, named_file};
+use crate::base::error::{Error, Result, none_if_404};
+use crate::base::http as web;
+use crate::base::retry::{Schedule, retry};
+
+/// How to reach registries.
+#[derive(Clone, Default)]
+pub(crate) struct RegistryAccess {
+    /// Otherwise the one in `DOCKER_CONFIG` or `~/.docker`, if there is one.
+    pub(crate) docker_config: Option<PathBuf>,
+    pub(crate) plain_http: bool,
+}
+
+/// What to ask a token service for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Pull,
+    Push,
+}
+
+pub(crate) struct Repository {
+    http: reqwest::Client,
+    reference: Reference,
+    purpose: Purpose,
+    config: DockerConfig,
+    is_plain_http: Cell<bool>,
+    /// The answer to the latest challenge.
+    authorization: RefCell<Option<HeaderValue>>,
+}
+
+impl Repository {
+    /// Reads the docker config. It sends no request.
+    pub(crate) async fn open(
+        reference: &Reference,
+        purpose: Purpose,
+        access: &RegistryAccess,
+        cx: &Context,
+    ) -> Result<Self> {
+        let path = access.docker_config.clone();
+        let what = named_file("the docker config", path.as_deref());
+        let config = cx.blocking(&what, move || DockerConfig::load(path)).await?;
+        Ok(Self {
+            http: web::client()?,
+            reference: reference.clone(),
+            purpose,
+            config,
+            is_plain_http: Cell::new(access.plain_http),
+            authorization: RefCell::default(),
+        })
+    }
+
+    /// The manifest with this tag or digest, or `None` if there is none. One that is asked for by digest is checked.
+    pub(crate) async fn manifest(&self, name: &str, cx: &Context) -> Result<Option<Manifest>> {
+        let url = self.url(&format!("manifests/{name}"))?;
+        let request = Request::new(Method::GET, url).accepting(manifest::ACCEPTED);
+        let wanted = name.parse::<Digest>().ok();
+        retry(Schedule::backoff(), async || {
+            let Some(reply) = none_if_404(self.exchange(&request, cx).await)? else {
+                return Ok(None);
+            };
+            if let Some(wanted) = &wanted {
+                let mut hasher = wanted.hasher();
+                hasher.update(&reply.body);
+                self.check_digest(wanted, &hasher.finish())?;
+            }
+            Manifest::parse(self.server(), &reply.body).map(Some)
+        })
+        .await
+    }
+
+    /// Sends it once. The caller decides about another try, since the tag may have moved in the meantime.
+    pub(crate) async fn put_manifest(
+        &self,
+        tag: &str,
+        manifest: &ImageManifest,
+        cx: &Context,
+    ) -> Result<()> {
+        let body = serde_json::to_vec(manifest).map_err(Error::failed)?;
+        let url = self.url(&format!("manifests/{tag}"))?;
+        let request = Request::new(Method::PUT, url).with_bytes(manifest::OCI_MANIFEST, body);
+        self.exchange(&request, cx).await.map(drop)
+    }
+
+    fn server(&self) -> &str {
+        &self.reference.registry
+    }
+
+    fn url(&self, path: &str) -> Result<Url> {
+        let scheme = if self.is_plain_http.get() {
+            "http"
+        } else {
+            "https"
+        };
+        let host = self.reference.api_host();
+        let repository = &self.reference.repository;
+        Url::parse(&format!("{scheme}://{host}/v2/{repository}/{path}"))
+            .map_err(|error| Error::input(format!("{host} is not a registry's address: {error}")))
+    }
+
+    fn check_digest(&self, wanted: &Digest, received: &Digest) -> Result<()> {
+        if wanted == received {
+            return Ok(());
+        }
+        Err(Error::failed(format!(
+            "{} sent other content than {wanted}",
+            self.server()
+        )))
+    }
+}

@@ -1,0 +1,34 @@
+//! The entries of a ConfigMap's `binaryData`, which are in base64 and often compressed.
+
+use std::io::Read;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::read::MultiGzDecoder;
+
+use crate::base::input::MIB;
+
+const KEY_STORE_ENDINGS: [&str; 6] = [".key", ".p12", ".pfx", ".jks", ".keytab", "keystore"];
+const GZIP_START: &[u8] = b"\x1f\x8b";
+const LARGEST_CONTENT: usize = 8 * MIB;
+
+/// The entry as text to search, or `None` if it may hold a credential that no search would find.
+pub(super) fn content(name: &str, base64: &str) -> Option<String> {
+    if KEY_STORE_ENDINGS.iter().any(|end| name.ends_with(end)) {
+        return None;
+    }
+    let mut bytes = BASE64_STANDARD.decode(base64).ok()?;
+    if bytes.starts_with(GZIP_START) {
+        bytes = gunzip(&bytes)?;
+    }
+    let is_archive = [b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zX"]
+        .iter()
+        .any(|start| bytes.starts_with(*start));
+    (!is_archive).then(|| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn gunzip(compressed: &[u8]) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let mut decoder = MultiGzDecoder::new(compressed).take(LARGEST_CONTENT as u64);
+    decoder.read_to_end(&mut bytes).ok()?;
+    (bytes.len() < LARGEST_CONTENT).then_some(bytes)
+}

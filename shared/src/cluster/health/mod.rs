@@ -1,0 +1,15 @@
+//! Knowing when an OpenShift cluster is usable.
+
+mod feed;
+mod history;
+mod monitor;
+mod objects;
+mod report;
+mod rule;
+mod view;
+mod wait;
+
+pub(crate) use objects::{ClusterOperator, ClusterVersion, Node};
+pub(crate) use report::Report;
+pub(crate) use rule::{Check, Policy, Requirement};
+pub(crate) use wait::{console_url, installed_version, wait_until_stable};

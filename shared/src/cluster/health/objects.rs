@@ -1,0 +1,193 @@
+//! The parts of OpenShift's objects that say how the cluster is doing.
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::base::json::null_as_empty;
+use crate::clients::k8s::{Collection, Condition, Conditions, Metadata, Resource};
+
+/// A kind of object that is listed and watched.
+pub(super) trait Watched: DeserializeOwned + 'static {
+    fn collection() -> Collection;
+    fn metadata(&self) -> &Metadata;
+}
+
+fn config_collection(kind: &str, plural: &str) -> Collection {
+    Resource::new("config.openshift.io/v1", kind, plural, false).everywhere()
+}
+
+#[derive(Default, Deserialize)]
+pub(super) struct Status {
+    #[serde(default)]
+    pub(super) conditions: Conditions,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ClusterOperator {
+    pub(super) metadata: Metadata,
+    /// Empty until the operator first reports.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    pub(super) status: Status,
+}
+
+impl Watched for ClusterOperator {
+    fn collection() -> Collection {
+        config_collection("ClusterOperator", "clusteroperators")
+    }
+
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ClusterVersion {
+    metadata: Metadata,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    status: VersionStatus,
+}
+
+#[derive(Default, Deserialize)]
+struct VersionStatus {
+    desired: Option<Release>,
+    /// The newest comes first.
+    #[serde(default, deserialize_with = "null_as_empty")]
+    history: Vec<Update>,
+    #[serde(default)]
+    conditions: Conditions,
+}
+
+#[derive(Deserialize)]
+struct Release {
+    version: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Update {
+    state: UpdateState,
+    version: Option<String>,
+}
+
+#[derive(PartialEq, Eq, Deserialize)]
+enum UpdateState {
+    Completed,
+    #[serde(other)]
+    Other,
+}
+
+impl ClusterVersion {
+    /// The version that was installed last, or is being installed.
+    pub(super) fn latest(&self) -> Option<&str> {
+        self.status.history.first()?.version.as_deref()
+    }
+
+    /// OpenShift leaves it empty when it knows only the release's image.
+    fn desired(&self) -> Option<&str> {
+        let version = self.status.desired.as_ref()?.version.as_deref();
+        version.filter(|version| !version.is_empty())
+    }
+
+    pub(super) fn is_rolled_out(&self) -> bool {
+        let Some(update) = self.status.history.first() else {
+            return false;
+        };
+        let is_desired = self.desired().is_none() || self.desired() == self.latest();
+        update.state == UpdateState::Completed
+            && is_desired
+            && !self.status.conditions.is_true("Progressing")
+    }
+
+    pub(super) fn progress(&self) -> Option<&str> {
+        self.status.conditions.get("Progressing")?.message()
+    }
+
+    /// The condition that says why a rollout is stuck.
+    pub(super) fn failure(&self) -> Option<&Condition> {
+        let failing = self.status.conditions.get("Failing");
+        // "Unknown" with a message is how OpenShift reports an operator that is slow to update.
+        failing.filter(|it| it.is_true() || (!it.is_false() && it.message().is_some()))
+    }
+}
+
+impl Watched for ClusterVersion {
+    fn collection() -> Collection {
+        config_collection("ClusterVersion", "clusterversions")
+    }
+
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Node {
+    metadata: Metadata,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    status: Status,
+}
+
+impl Node {
+    /// Its name and why it is not ready, or `None` if it is ready.
+    pub(crate) fn problem(&self) -> Option<String> {
+        let name = &self.metadata.name;
+        match self.status.conditions.get("Ready") {
+            Some(ready) if ready.is_true() => None,
+            Some(ready) => Some(format!("{name}: {ready}")),
+            None => Some(format!("{name}: no status yet")),
+        }
+    }
+}
+
+impl Watched for Node {
+    fn collection() -> Collection {
+        Resource::new("v1", "Node", "nodes", false).everywhere()
+    }
+
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Console {
+    pub(super) status: ConsoleStatus,
+}
+
+#[derive(Deserialize)]
+pub(super) struct ConsoleStatus {
+    #[serde(rename = "consoleURL")]
+    pub(super) url: String,
+}
+
+impl Console {
+    pub(super) fn path() -> String {
+        config_collection("Console", "consoles").item("cluster")
+    }
+}
+
+#[cfg(test)]
+pub(super) mod examples {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    pub(crate) fn object<T: DeserializeOwned>(name: &str, status: &Value) -> T {
+        let object = json!({"metadata": {"name": name, "uid": "1"}, "status": status});
+        serde_json::from_value(object).unwrap()
+    }
+
+    /// `letters` are the first letters of Available, Progressing and Degraded; "" is no status at all.
+    pub(crate) fn operator(name: &str, letters: &str) -> ClusterOperator {
+        let mut conditions = Vec::new();
+        let kinds = ["Available", "Progressing", "Degraded"];
+        for (kind, letter) in kinds.iter().zip(letters.chars()) {
+            let status = match letter {
+                'T' => "True",
+                'F' => "False",
+                _ => "Unknown",
+            };
+            conditions.push(json!({"type": kind, "status": status}));
+        }
+        object(name, &json!({"conditions": conditions}))
+    }
+}

@@ -1,0 +1,197 @@
+//! What every binary has in common: arguments, logging, signals and the exit code.
+
+mod argv;
+mod flag_lists;
+pub(super) mod generate;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::sync::{Once, OnceLock};
+use std::time::Duration;
+
+use clap::{Arg, ArgMatches, Command, Parser};
+
+use super::results;
+use crate::base::context::{Context, DEFAULT_REQUEST_LIMIT};
+use crate::base::error::{Error, Result};
+use crate::base::input::Span;
+use crate::base::output::{self, log};
+use crate::base::signal::{Signal, Signals};
+use crate::providers::claim::render;
+
+const COMMON_OPTIONS: &str = "Common options";
+/// How long a program that a signal ends at once waits for each attempt to say so.
+const LAST_WORDS_WAIT: Duration = Duration::from_millis(50);
+
+/// What [`run`] set up. It is here only because the released functions take nothing but their options.
+static CONTEXT: OnceLock<Context> = OnceLock::new();
+
+/// For the first line of a command. Below that line the context is an argument.
+pub(crate) fn context() -> Context {
+    CONTEXT.get().cloned().unwrap_or_default()
+}
+
+/// Parses the command line into `A`, runs `job` on it, and turns the outcome into an exit code.
+pub fn run<A: Parser>(job: impl AsyncFnOnce(A) -> Result<()>) -> ExitCode {
+    if let Some(code) = render::serve_if_worker() {
+        return code;
+    }
+    let given: Vec<OsString> = std::env::args_os().collect();
+    let outcome = parse_and_run(&given, job);
+    log::clear_status();
+    let Err(error) = outcome else {
+        return ExitCode::SUCCESS;
+    };
+    results::record_failure(&given, &error);
+    report(&error)
+}
+
+pub(super) fn report(error: &Error) -> ExitCode {
+    // After a signal, both the command and `exit_now` may get here.
+    static INTERRUPT_TOLD: Once = Once::new();
+    let tell = || log::write(tracing::Level::ERROR, &error.to_string());
+    if error.is_interrupt() {
+        INTERRUPT_TOLD.call_once(tell);
+    } else {
+        tell();
+    }
+    ExitCode::from(error.exit_code())
+}
+
+fn parse_and_run<A: Parser>(
+    given: &[OsString],
+    job: impl AsyncFnOnce(A) -> Result<()>,
+) -> Result<()> {
+    let command = with_common_flags(A::command());
+    let given = argv::without_subcommand(&command, given);
+    let Some(matches) = parse(command, &given)? else {
+        return Ok(());
+    };
+    let args = A::from_arg_matches(&matches).map_err(|usage| usage_error(&usage))?;
+    let runtime =
+        set_up(&matches).map_err(|error| Error::failed(format!("cannot start: {error}")))?;
+    // Boxed at once, or each call on the way in keeps a copy of it on the stack.
+    let work = Box::pin(job(args));
+    let outcome = runtime.block_on(work);
+    // A stuck DNS lookup or a blocked read must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// `None` when the command line only asked for help, the version or `--generate`, which has then been printed.
+fn parse(mut command: Command, given: &[OsString]) -> Result<Option<ArgMatches>> {
+    let words = argv::normalise(&command, given);
+    // Before parsing, so that a usage error is reported in the format asked for.
+    log::init(
+        words
+            .iter()
+            .flatten()
+            .any(|word| word == "--log-format=json"),
+    );
+    let words = flag_lists::without_excused_values(&command, words?);
+    argv::check_switches(&command, &words)?;
+    check_version_flag(&command, &words)?;
+    let matches = match command.try_get_matches_from_mut(&words) {
+        Ok(matches) => matches,
+        Err(usage) if usage.use_stderr() => return Err(usage_error(&usage)),
+        Err(help) => {
+            output::print(help.to_string().as_bytes())?;
+            return Ok(None);
+        }
+    };
+    if let Some(format) = matches.get_one::<generate::Format>("generate") {
+        output::print(&generate::render(*format, command)?)?;
+        return Ok(None);
+    }
+    flag_lists::check_needs(&command, &words)?;
+    Ok(Some(matches))
+}
+
+/// `--version 4.20` would print our own version and succeed, as if there were now a cluster.
+fn check_version_flag(command: &Command, words: &[String]) -> Result<()> {
+    if argv::find_flag(command, "--ocp-version").is_none() {
+        return Ok(());
+    }
+    let mut flags = words.iter().take_while(|word| *word != "--").peekable();
+    while let Some(word) = flags.next() {
+        let value = match word.strip_prefix("--version=") {
+            Some(attached) => Some(attached),
+            None if word == "--version" => flags
+                .next_if(|next| !next.starts_with('-'))
+                .map(String::as_str),
+            None => None,
+        };
+        if let Some(value) = value {
+            return Err(Error::input(format!(
+                "--version prints this program's version; to choose OpenShift's, pass --ocp-version {value:.40}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+fn set_up(matches: &ArgMatches) -> std::io::Result<tokio::runtime::Runtime> {
+    // Fails only when a provider is already there.
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum algorithms, but keeps the build free of aws-lc"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+
+    let request_limit = match matches.try_get_one::<Span>("request-timeout") {
+        Ok(Some(limit)) => limit.0,
+        _ => DEFAULT_REQUEST_LIMIT,
+    };
+    let signals = Signals::listen(exit_now)?;
+    let _ = CONTEXT.set(Context::new(signals, request_limit));
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+}
+
+fn exit_now(signal: Signal) {
+    // The command goes first, since it knows more about what was cut off.
+    std::thread::sleep(LAST_WORDS_WAIT);
+    // Our message goes out from another thread, since stderr may be what is blocked.
+    let _ = std::thread::Builder::new().spawn(move || {
+        log::clear_status();
+        report(&Error::interrupted(signal));
+    });
+    std::thread::sleep(LAST_WORDS_WAIT);
+    std::process::exit(signal.exit_code().into());
+}
+
+fn usage_error(usage: &clap::Error) -> Error {
+    Error::input(usage.to_string().trim_start_matches("error: ").trim_end())
+}
+
+pub(super) fn with_common_flags(command: Command) -> Command {
+    let request_timeout = Arg::new("request-timeout")
+        .long("request-timeout")
+        .value_name("DURATION")
+        .value_parser(Span::positive)
+        .default_value(Span(DEFAULT_REQUEST_LIMIT).to_string())
+        .help("Give up on a single request after this long, and try it again");
+    let log_format = Arg::new("log-format")
+        .long("log-format")
+        .value_name("FORMAT")
+        .value_parser(["text", "json"])
+        .default_value("text")
+        .help("Format of the log on stderr");
+    let generate = Arg::new("generate")
+        .long("generate")
+        .value_name("WHAT")
+        .value_parser(clap::value_parser!(generate::Format))
+        .exclusive(true)
+        .help("Print shell completions or the manual, and exit");
+
+    let talks_to_servers = command.get_arguments().any(|arg| arg.get_id() == "timeout");
+    let mut command = command
+        .version(env!("CARGO_PKG_VERSION"))
+        .max_term_width(110)
+        .next_help_heading(COMMON_OPTIONS);
+    if talks_to_servers {
+        command = command.args([request_timeout, flag_lists::lenient_flag()]);
+    }
+    command.args([log_format, flag_lists::needs_flag(), generate])
+}

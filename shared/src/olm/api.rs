@@ -1,0 +1,141 @@
+//! The requests of an install. Each is safe to repeat, and is repeated through faults that may pass.
+
+use http::Method;
+use http_body_util::BodyExt;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+
+use super::fault::Crash;
+use super::objects::{Object, collection};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result, none_if_404};
+use crate::base::retry::{Schedule, retry};
+use crate::clients::k8s::{Collection, Kube};
+
+const LOG_LINES: usize = 15;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Creation {
+    Created,
+    Existed,
+}
+
+/// An object to be created.
+pub(super) struct Manifest<'a> {
+    pub(super) api_version: &'a str,
+    pub(super) kind: &'a str,
+    pub(super) namespace: &'a str,
+    pub(super) name: &'a str,
+    /// Its fields other than the type and the metadata.
+    pub(super) content: Value,
+}
+
+impl<'a> Manifest<'a> {
+    pub(super) fn of<T: Object>(namespace: &'a str, name: &'a str, spec: Value) -> Self {
+        Self {
+            api_version: T::API_VERSION,
+            kind: T::KIND,
+            namespace,
+            name,
+            content: json!({"spec": spec}),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Api<'a> {
+    pub(super) kube: &'a Kube,
+    pub(super) cx: &'a Context,
+}
+
+impl Api<'_> {
+    async fn send(self, method: Method, path: &str, body: &Value) -> Result<()> {
+        let attempt = async || self.kube.send(method.clone(), path, body, self.cx).await;
+        retry::<IgnoredAny>(Schedule::backoff(), attempt).await?;
+        Ok(())
+    }
+
+    pub(super) async fn get<T: DeserializeOwned>(self, path: &str) -> Result<T> {
+        retry(Schedule::backoff(), async || {
+            self.kube.get(path, self.cx).await
+        })
+        .await
+    }
+
+    pub(super) async fn list<T: DeserializeOwned>(self, objects: &Collection) -> Result<Vec<T>> {
+        let attempt = async || self.kube.list(objects, self.cx).await;
+        Ok(retry(Schedule::backoff(), attempt).await?.items)
+    }
+
+    /// Leaves an object of that name as it is.
+    pub(super) async fn create(self, manifest: &Manifest<'_>) -> Result<Creation> {
+        let Manifest { kind, name, .. } = manifest;
+        let mut body = manifest.content.clone();
+        body["apiVersion"] = manifest.api_version.into();
+        body["kind"] = json!(kind);
+        body["metadata"] = json!({
+            "name": name,
+            "labels": {"app.kubernetes.io/managed-by": "cluster-steps"},
+        });
+        let path = collection(manifest.api_version, kind, manifest.namespace).url(&[]);
+        match self.send(Method::POST, &path, &body).await {
+            Ok(()) => Ok(Creation::Created),
+            Err(error) if error.has_status(409) => Ok(Creation::Existed),
+            Err(error) => Err(error.about(format!("cannot create the {kind} {name}"))),
+        }
+    }
+
+    pub(super) async fn create_or_update(self, manifest: &Manifest<'_>) -> Result<()> {
+        if self.create(manifest).await? == Creation::Existed {
+            let objects = collection(manifest.api_version, manifest.kind, manifest.namespace);
+            let path = objects.item(manifest.name);
+            self.send(Method::PATCH, &path, &manifest.content).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn create_namespace(self, name: &str) -> Result<()> {
+        let namespace = Manifest {
+            api_version: "v1",
+            kind: "Namespace",
+            namespace: name,
+            name,
+            content: json!({}),
+        };
+        self.create(&namespace).await?;
+        Ok(())
+    }
+
+    pub(super) async fn patch<T: Object>(
+        self,
+        namespace: &str,
+        name: &str,
+        patch: &Value,
+    ) -> Result<()> {
+        let path = T::inside(namespace).item(name);
+        let sent = self.send(Method::PATCH, &path, patch).await;
+        sent.map_err(|error| error.about(format!("cannot change the {} {name}", T::KIND)))
+    }
+
+    pub(super) async fn delete(self, objects: &Collection, name: &str) -> Result<()> {
+        let path = objects.item(name);
+        none_if_404(self.send(Method::DELETE, &path, &json!({})).await)?;
+        Ok(())
+    }
+
+    /// The end of the log of a container that is down. It is tried only once.
+    pub(super) async fn log_tail(self, crash: &Crash) -> Result<String> {
+        let pod = collection("v1", "Pod", &crash.namespace).item(&crash.pod);
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .append_pair("container", &crash.container)
+            .append_pair("tailLines", &LOG_LINES.to_string())
+            .append_pair("limitBytes", "65536")
+            .finish();
+        let body = self
+            .kube
+            .stream(&format!("{pod}/log?{query}"), self.cx)
+            .await?;
+        let bytes = body.collect().await.map_err(Error::failed)?.to_bytes();
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}

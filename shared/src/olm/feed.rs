@@ -1,0 +1,162 @@
+//! The watches behind an observation.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures::future::{self, FutureExt};
+use tokio::time::Instant;
+
+use super::goal::{GLOBAL_NAMESPACE, Goal};
+use super::objects::{CatalogSource, Csv, InstallPlan, Job, Object, OperatorGroup, Subscription};
+use super::observation::Observation;
+use super::pod::Pod;
+use crate::base::context::Context;
+use crate::base::error::{Error, Kind, Result};
+use crate::base::retry::FaultLog;
+use crate::clients::k8s::{Kube, Snapshot, Watch, WatchMode};
+
+/// A new admin's rights take a moment to spread. After this long a refusal is the answer.
+const REFUSAL_LIMIT: Duration = Duration::from_secs(20);
+
+/// One kind in one namespace.
+struct Feed<T> {
+    watch: Watch<T>,
+    /// `None` while we cannot see the objects.
+    objects: Option<Snapshot<T>>,
+    refused_since: Option<Instant>,
+}
+
+impl<T: Object> Feed<T> {
+    async fn next(&mut self) -> Update {
+        let error = match self.watch.next().await {
+            Ok(snapshot) => {
+                // After a list, watching may still be forbidden.
+                if self.objects.replace(snapshot).is_some() {
+                    self.refused_since = None;
+                }
+                return Update::Changed;
+            }
+            Err(error) => error,
+        };
+        self.objects = None;
+        if error.kind != Kind::Denied && !error.has_status(404) {
+            self.refused_since = None;
+            return Update::Lost(error);
+        }
+        let since = self.refused_since.get_or_insert_with(Instant::now);
+        if since.elapsed() > REFUSAL_LIMIT {
+            Update::Refused(error)
+        } else {
+            Update::Lost(error)
+        }
+    }
+}
+
+enum Update {
+    Changed,
+    Lost(Error),
+    Refused(Error),
+}
+
+/// One kind in several namespaces.
+struct Feeds<T>(Vec<Feed<T>>);
+
+impl<T: Object> Feeds<T> {
+    fn new(namespaces: &BTreeSet<&str>, kube: &Kube, cx: &Context) -> Self {
+        let feed = |namespace: &&str| {
+            let mut collection = T::inside(namespace);
+            if T::KIND == Csv::KIND {
+                collection = collection.labelled("!olm.copiedFrom");
+            }
+            Feed {
+                watch: Watch::new(kube, collection, WatchMode::Primary, cx),
+                objects: None,
+                refused_since: None,
+            }
+        };
+        Self(namespaces.iter().map(feed).collect())
+    }
+
+    async fn next(&mut self) -> Update {
+        if self.0.is_empty() {
+            return future::pending().await;
+        }
+        let updates = self.0.iter_mut().map(|feed| feed.next().boxed_local());
+        future::select_all(updates).await.0
+    }
+
+    fn objects(&self) -> Option<Vec<Rc<T>>> {
+        let mut all = Vec::new();
+        for feed in &self.0 {
+            all.extend(feed.objects.as_ref()?.values().cloned());
+        }
+        Some(all)
+    }
+}
+
+pub(super) struct Watches {
+    catalogs: Feeds<CatalogSource>,
+    groups: Feeds<OperatorGroup>,
+    subscriptions: Feeds<Subscription>,
+    jobs: Feeds<Job>,
+    plans: Feeds<InstallPlan>,
+    csvs: Feeds<Csv>,
+    pods: Feeds<Pod>,
+    faults: FaultLog,
+}
+
+impl Watches {
+    pub(super) fn new(goal: &Goal, kube: &Kube, cx: &Context) -> Self {
+        let of_catalog = BTreeSet::from([goal.catalog.namespace.as_str()]);
+        let mut of_operator = BTreeSet::new();
+        // Any catalog that the Subscription can see can hold it up.
+        let mut visible = of_catalog.clone();
+        if let Some(operator) = &goal.operator {
+            of_operator.insert(operator.namespace.as_str());
+            visible.extend([operator.namespace.as_str(), GLOBAL_NAMESPACE]);
+        }
+        Self {
+            catalogs: Feeds::new(&visible, kube, cx),
+            groups: Feeds::new(&of_operator, kube, cx),
+            subscriptions: Feeds::new(&of_operator, kube, cx),
+            jobs: Feeds::new(&of_catalog, kube, cx),
+            plans: Feeds::new(&of_operator, kube, cx),
+            csvs: Feeds::new(&of_operator, kube, cx),
+            pods: Feeds::new(&visible, kube, cx),
+            faults: FaultLog::default(),
+        }
+    }
+
+    /// Waits for a change, or for a watch to break. Safe to cancel.
+    pub(super) async fn changed(&mut self) -> Result<()> {
+        let update = tokio::select! {
+            update = self.catalogs.next() => update,
+            update = self.groups.next() => update,
+            update = self.subscriptions.next() => update,
+            update = self.jobs.next() => update,
+            update = self.plans.next() => update,
+            update = self.csvs.next() => update,
+            update = self.pods.next() => update,
+        };
+        match update {
+            Update::Changed => {}
+            Update::Lost(error) => self.faults.report(&error),
+            Update::Refused(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// `None` while anything is out of sight.
+    pub(super) fn observation(&self) -> Option<Observation> {
+        Some(Observation {
+            catalogs: self.catalogs.objects()?,
+            groups: self.groups.objects()?,
+            subscriptions: self.subscriptions.objects()?,
+            jobs: self.jobs.objects()?,
+            plans: self.plans.objects()?,
+            csvs: self.csvs.objects()?,
+            pods: self.pods.objects()?,
+        })
+    }
+}

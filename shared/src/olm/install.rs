@@ -1,0 +1,328 @@
+//! An install from start to end: the catalog, the choice of a version, its namespace, and the Subscription.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::api::{Api, Manifest};
+use super::goal::{CatalogName, GLOBAL_NAMESPACE, Goal, Operator, Server};
+use super::monitor::Monitor;
+use super::objects::{CatalogSource, Object, Subscription};
+use super::packages::{self, Choice};
+use super::request::{Request, Source};
+use super::{bundle_catalog, catalog_source, placement};
+use crate::base::context::Context;
+use crate::base::error::{Error, Kind, Result, none_if_404};
+use crate::base::input::Span;
+use crate::base::output::log;
+use crate::clients::k8s::Kube;
+
+const TIMEOUT_ADVICE: &str =
+    "Raise the timeout if OLM was still making progress; gather-cluster saves the cluster's state.";
+
+/// What is known of an install, however far it came.
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) package: Option<String>,
+    pub(crate) channel: Option<String>,
+    pub(crate) csv: Option<String>,
+    pub(crate) namespace: Option<String>,
+    pub(crate) images: BTreeSet<String>,
+}
+
+/// How far the catalog has come, which decides what is left to tidy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CatalogState {
+    Untouched,
+    /// This run made it, and it has never answered.
+    Starting,
+    InUse,
+}
+
+struct Installer<'a> {
+    api: Api<'a>,
+    request: &'a Request,
+    monitor: Monitor<'a>,
+    catalog_state: CatalogState,
+    report: &'a mut Report,
+}
+
+/// Installs the operator and waits until it works, or until the deadline of `cx`.
+pub(crate) async fn install(
+    kube: &Kube,
+    request: &Request,
+    report: &mut Report,
+    cx: &Context,
+) -> Result<()> {
+    let started = Instant::now();
+    let api = Api { kube, cx };
+    let mut installer = Installer {
+        api,
+        request,
+        monitor: Monitor::new(api, catalog_goal(request)?),
+        catalog_state: CatalogState::Untouched,
+        report,
+    };
+    let outcome = cx.run(installer.run()).await;
+    let quick = &cx.for_quick_cleanup();
+    let tidied = quick.run(installer.tidy(Api { kube, cx: quick })).await;
+    installer.report.images = installer.monitor.images;
+
+    match (outcome, tidied) {
+        (Ok(csv), Ok(())) => {
+            let elapsed = Span::rounded(started.elapsed());
+            tracing::info!("{csv} is installed and running after {elapsed}");
+            Ok(())
+        }
+        (Ok(_), Err(error)) => Err(error),
+        (Err(mut error), tidied) => {
+            if error.kind == Kind::TimedOut {
+                error = error.with_line(TIMEOUT_ADVICE);
+            }
+            Err(error.with_lines(tidied.err()))
+        }
+    }
+}
+
+/// Where the catalog is, or will be.
+fn catalog_goal(request: &Request) -> Result<Goal> {
+    let (catalog, server) = match &request.source {
+        Source::Existing(catalog) => {
+            if let Some(namespace) = request.namespace.as_deref()
+                && !catalog.is_global()
+                && namespace != catalog.namespace
+            {
+                return Err(Error::input(format!(
+                    "the catalog {catalog} cannot be seen from {namespace}; leave out --install-namespace"
+                )));
+            }
+            (catalog.clone(), Server::Existing)
+        }
+        // The namespace that the bundle suggests is not known until its catalog runs.
+        Source::Image { image, folder } => {
+            let namespace = request.namespace.as_deref().unwrap_or(GLOBAL_NAMESPACE);
+            let folder = folder.clone();
+            (
+                catalog_source::name_for(image, namespace),
+                Server::Image { folder },
+            )
+        }
+        Source::Bundle { bundle, .. } => {
+            let namespace = placement::namespace(request, None, &Choice::of_bundle(bundle))?;
+            let catalog = catalog_source::name_for(&bundle.image, &namespace);
+            let address = bundle_catalog::address(&catalog);
+            (catalog, Server::Bundle { address })
+        }
+    };
+    Ok(Goal {
+        catalog,
+        server,
+        operator: None,
+    })
+}
+
+impl Installer<'_> {
+    /// Returns the CSV's name.
+    async fn run(&mut self) -> Result<String> {
+        let catalog = &self.monitor.goal.catalog.clone();
+        tracing::info!(
+            "Installing on {} from the catalog {catalog}",
+            self.api.kube.server()
+        );
+        log::set_status("waiting for the first answer");
+        self.start_catalog(catalog).await?;
+        self.monitor.until_catalog_is_ready().await?;
+        self.catalog_state = CatalogState::InUse;
+
+        let (older, wanted) = self.choose(catalog).await?;
+        let namespace = &placement::namespace(self.request, Some(catalog), &wanted)?;
+        self.report.package = Some(wanted.package.clone());
+        self.report.channel = Some(wanted.channel.clone());
+        self.report.csv = Some(wanted.csv.clone());
+        self.report.namespace = Some(namespace.clone());
+        let mode = placement::prepare(self.api, self.request, &wanted, namespace).await?;
+        tracing::info!(
+            "Subscribing to {} of the channel {}, in the namespace {namespace} with {mode}",
+            wanted.csv,
+            wanted.channel
+        );
+
+        let first = older.as_ref().unwrap_or(&wanted);
+        let installed = self
+            .subscribe(catalog, first, &wanted.csv, namespace)
+            .await?;
+        if let Some(older) = &older {
+            if let Some(installed) = installed.filter(|csv| older.newer_csvs.contains(csv)) {
+                tracing::warn!(
+                    "{installed} is installed already, so {} is left out",
+                    older.csv
+                );
+            } else {
+                tracing::info!("Installing {} first", older.csv);
+                self.until_running(older, namespace).await?;
+                tracing::info!("Upgrading to {}", wanted.csv);
+            }
+        }
+        self.until_running(&wanted, namespace).await?;
+        Ok(wanted.csv)
+    }
+
+    async fn start_catalog(&mut self, catalog: &CatalogName) -> Result<()> {
+        let api = self.api;
+        let sources = CatalogSource::inside(&catalog.namespace);
+        let Some(sources) = none_if_404(api.list::<CatalogSource>(&sources).await)? else {
+            let server = api.kube.server();
+            return Err(Error::failed(format!(
+                "{server} has no Operator Lifecycle Manager"
+            )));
+        };
+        let is_new = sources.iter().all(|source| source.name() != catalog.name);
+        // Set before the request, whose answer a signal may cut off.
+        self.catalog_state = if is_new {
+            CatalogState::Starting
+        } else {
+            CatalogState::InUse
+        };
+        match &self.request.source {
+            Source::Existing(_) => Ok(()),
+            Source::Image { image, .. } => {
+                if !catalog.is_global() {
+                    api.create_namespace(&catalog.namespace).await?;
+                }
+                catalog_source::create(api, catalog, image).await
+            }
+            Source::Bundle { bundle, opm_image } => {
+                api.create_namespace(&catalog.namespace).await?;
+                bundle_catalog::create(api, catalog, bundle, opm_image.as_ref()).await
+            }
+        }
+    }
+
+    /// The version to start from, if there is to be an upgrade, and the version to end with.
+    async fn choose(&mut self, catalog: &CatalogName) -> Result<(Option<Choice>, Choice)> {
+        let request = self.request;
+        if let Source::Bundle { bundle, .. } = &request.source {
+            return Ok((None, Choice::of_bundle(bundle)));
+        }
+        let lookup = packages::find(self.api, catalog, request);
+        let package = self.monitor.during(lookup).await?;
+        let channel = request.channel.as_deref();
+        let wanted = package.choose(channel, request.csv.as_deref())?;
+        let Some(older) = &request.upgrade_from else {
+            return Ok((None, wanted));
+        };
+        let older = package.choose(channel, Some(older))?;
+        if older.csv == wanted.csv || wanted.newer_csvs.contains(&older.csv) {
+            return Err(Error::input(format!(
+                "--upgrade-from must be older than {}, and {} is not",
+                wanted.csv, older.csv
+            )));
+        }
+        Ok((Some(older), wanted))
+    }
+
+    /// Creates the Subscription, or points the package's existing one at our catalog. Returns what that has installed.
+    async fn subscribe(
+        &self,
+        catalog: &CatalogName,
+        choice: &Choice,
+        wanted_csv: &str,
+        namespace: &str,
+    ) -> Result<Option<String>> {
+        let spec = json!({
+            "name": choice.package,
+            "channel": choice.channel,
+            "source": catalog.name,
+            "sourceNamespace": catalog.namespace,
+            "startingCSV": choice.csv,
+            // With automatic approval, OLM would go on to the channel's head.
+            "installPlanApproval": "Manual",
+        });
+        let all: Vec<Subscription> = self.api.list(&Subscription::inside(namespace)).await?;
+        if let Some(existing) = all
+            .iter()
+            .find(|found| found.spec.package == choice.package)
+        {
+            self.refuse_another_build(existing, wanted_csv, namespace)?;
+            let patch = json!({"spec": spec});
+            self.api
+                .patch::<Subscription>(namespace, existing.name(), &patch)
+                .await?;
+            return Ok(existing.installed_csv().map(String::from));
+        }
+        if all.iter().any(|found| found.name() == choice.package) {
+            return Err(Error::failed(format!(
+                "the Subscription {} in {namespace} is for another package; choose another --install-namespace",
+                choice.package
+            )));
+        }
+        let subscription = Manifest::of::<Subscription>(namespace, &choice.package, spec);
+        self.api.create(&subscription).await?;
+        Ok(None)
+    }
+
+    /// OLM knows a version only by its name, so it would keep another catalog's build, and that would pass for ours.
+    fn refuse_another_build(
+        &self,
+        existing: &Subscription,
+        csv: &str,
+        namespace: &str,
+    ) -> Result<()> {
+        let Goal {
+            catalog, server, ..
+        } = &self.monitor.goal;
+        let spec = &existing.spec;
+        // A catalog of ours is named after its image, in whichever namespace it is.
+        let is_same_catalog = spec.catalog == catalog.name
+            && (*server != Server::Existing || spec.catalog_namespace == catalog.namespace);
+        let has_csv = existing.installed_csv() == Some(csv) || existing.current_csv() == Some(csv);
+        if is_same_catalog || !has_csv {
+            return Ok(());
+        }
+        Err(Error::failed(format!(
+            "{namespace} already has {csv} from another catalog, {}/{}, and OLM would not replace it; \
+             delete the Subscription {} and its CSV first, or give the new build a higher version",
+            spec.catalog_namespace,
+            spec.catalog,
+            existing.name()
+        )))
+    }
+
+    async fn until_running(&mut self, choice: &Choice, namespace: &str) -> Result<()> {
+        let operator = Operator {
+            namespace: namespace.into(),
+            package: choice.package.clone(),
+            csv: choice.csv.clone(),
+            newer_csvs: choice.newer_csvs.clone(),
+            window: self.request.window,
+        };
+        self.monitor.until_running(operator).await
+    }
+
+    /// Leaves no catalog that would block other installs: neither one that never worked, nor one with a pod's address.
+    async fn tidy(&self, api: Api<'_>) -> Result<()> {
+        let Goal {
+            catalog, server, ..
+        } = &self.monitor.goal;
+        if *server == Server::Existing {
+            return Ok(());
+        }
+        match self.catalog_state {
+            CatalogState::Untouched => {}
+            CatalogState::Starting => {
+                let sources = CatalogSource::inside(&catalog.namespace);
+                api.delete(&sources, &catalog.name).await?;
+                tracing::info!("Removed the catalog {catalog}, which would block other installs");
+                if matches!(server, Server::Bundle { .. }) {
+                    bundle_catalog::delete_server(api, catalog).await?;
+                }
+            }
+            CatalogState::InUse => {
+                let address = server.lasting_address();
+                none_if_404(catalog_source::dial(api, catalog, address.as_deref()).await)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,31 @@
+//! Installing an operator through Operator Lifecycle Manager (OLM).
+//!
+//! [`install`] creates the objects. While OLM works, `monitor` hands what it sees to two pure parts: `judge` says
+//! whether the install is done or has failed, and `assist` says which small change would move it along.
+
+mod api;
+mod assist;
+mod bundle_catalog;
+mod catalog_source;
+mod diagnosis;
+mod fault;
+mod feed;
+mod goal;
+mod install;
+mod judge;
+mod monitor;
+mod objects;
+mod observation;
+mod packages;
+mod placement;
+mod pod;
+mod progress;
+mod pull_error;
+mod request;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use goal::CatalogName;
+pub(crate) use install::{Report, install};
+pub(crate) use placement::InstallMode;
+pub(crate) use request::{Bundle, Request, Source};

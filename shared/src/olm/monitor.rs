@@ -1,0 +1,152 @@
+//! The thin loop around the judge and the assistant: observe, act, show.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::{Instant, timeout};
+
+use super::api::Api;
+use super::assist::{Action, Assistant, NUDGE_ANNOTATION};
+use super::catalog_source;
+use super::fault::Fault;
+use super::feed::Watches;
+use super::goal::{Goal, Operator};
+use super::judge::{self, Judge, Verdict};
+use super::objects::{InstallPlan, Subscription};
+use super::progress::Progress;
+use crate::base::error::{Error, Result};
+use crate::base::output::one_line;
+use crate::base::redaction::Redactor;
+
+/// How often the verdict is taken while nothing changes.
+const TICK: Duration = Duration::from_millis(200);
+/// The watch needs a moment to show what an action did. Until then the action still looks due.
+const REPEAT_AFTER: Duration = Duration::from_secs(3);
+/// For reading a log, which only adds detail to a known outcome.
+const LOG_LIMIT: Duration = Duration::from_secs(3);
+
+pub(super) struct Monitor<'a> {
+    api: Api<'a>,
+    started: Instant,
+    pub(super) goal: Goal,
+    watches: Watches,
+    judge: Judge,
+    assistant: Assistant,
+    progress: Progress,
+    recent_actions: Vec<(Action, Instant)>,
+    pub(super) images: BTreeSet<String>,
+}
+
+impl<'a> Monitor<'a> {
+    /// Sends no request yet.
+    pub(super) fn new(api: Api<'a>, goal: Goal) -> Self {
+        Self {
+            api,
+            started: Instant::now(),
+            watches: Watches::new(&goal, api.kube, api.cx),
+            goal,
+            judge: Judge::default(),
+            assistant: Assistant::default(),
+            progress: Progress::default(),
+            recent_actions: Vec::new(),
+            images: BTreeSet::new(),
+        }
+    }
+
+    pub(super) async fn until_catalog_is_ready(&mut self) -> Result<()> {
+        while !self.step().await? {}
+        Ok(())
+    }
+
+    pub(super) async fn until_running(&mut self, operator: Operator) -> Result<()> {
+        self.goal.operator = Some(operator);
+        self.watches = Watches::new(&self.goal, self.api.kube, self.api.cx);
+        self.judge = Judge::default();
+        while !self.step().await? {}
+        Ok(())
+    }
+
+    /// Keeps looking after the catalog while `work` needs it.
+    pub(super) async fn during<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let watch = async {
+            loop {
+                self.step().await?;
+            }
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            failure = watch => failure,
+        }
+    }
+
+    /// Says whether the goal is reached.
+    async fn step(&mut self) -> Result<bool> {
+        if let Ok(changed) = timeout(TICK, self.watches.changed()).await {
+            changed?;
+        }
+        let Some(seen) = self.watches.observation() else {
+            self.judge.lose_sight();
+            return Ok(false);
+        };
+        let now = self.started.elapsed();
+        self.images.extend(judge::images(&self.goal, &seen));
+        let (is_done, suspect) = match self.judge.verdict(&self.goal, &seen, now) {
+            Verdict::Failed(fault) => return Err(self.explain(fault).await),
+            Verdict::Pending(suspect) => (false, suspect),
+            Verdict::Done => (true, None),
+        };
+        self.progress.show(&self.goal, &seen, suspect.as_ref(), now);
+
+        self.recent_actions
+            .retain(|(_, at)| at.elapsed() < REPEAT_AFTER);
+        for action in self.assistant.actions(&self.goal, &seen, now) {
+            if self.recent_actions.iter().all(|(done, _)| *done != action) {
+                match self.perform(&action).await {
+                    // The object has gone or changed. The next observation says what is due now.
+                    Err(error) if error.has_status(404) || error.has_status(409) => {}
+                    outcome => outcome?,
+                }
+                self.recent_actions.push((action, Instant::now()));
+            }
+        }
+        Ok(is_done)
+    }
+
+    async fn perform(&self, action: &Action) -> Result<()> {
+        tracing::debug!("{action:?}");
+        let (api, catalog) = (self.api, &self.goal.catalog);
+        let namespace = match &self.goal.operator {
+            Some(operator) => &operator.namespace,
+            None => &catalog.namespace,
+        };
+        match action {
+            Action::Dial(address) => catalog_source::dial(api, catalog, address.as_deref()).await,
+            Action::Extract { folder } => catalog_source::extract(api, catalog, folder).await,
+            Action::Nudge { subscription, mark } => {
+                let patch = json!({"metadata": {"annotations": {NUDGE_ANNOTATION: mark}}});
+                api.patch::<Subscription>(namespace, subscription, &patch)
+                    .await
+            }
+            Action::Approve { plan } => {
+                let patch = json!({"spec": {"approved": true}});
+                api.patch::<InstallPlan>(namespace, plan, &patch).await
+            }
+        }
+    }
+
+    async fn explain(&self, fault: Fault) -> Error {
+        let Some(crash) = &fault.crash else {
+            return fault.into_error(&[]);
+        };
+        let log = match timeout(LOG_LIMIT, self.api.log_tail(crash)).await {
+            Ok(Ok(log)) if !log.trim().is_empty() => log,
+            _ => crash.termination_message.clone().unwrap_or_default(),
+        };
+        // The log is another program's, and may hold credentials that we have never seen.
+        let log = Redactor::default().redact_text(&log).content;
+        let lines = log.lines().map(|line| one_line(line, 500));
+        let lines: Vec<String> = lines.filter(|line| !line.is_empty()).collect();
+        fault.into_error(&lines)
+    }
+}

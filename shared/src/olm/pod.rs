@@ -1,0 +1,245 @@
+//! The pods of catalogs, of bundles being unpacked and of operators, and what can be wrong with them.
+
+use serde::Deserialize;
+
+use crate::base::json::null_as_empty;
+use crate::clients::k8s::{Conditions, Metadata};
+
+/// OLM's label on a catalog's pod.
+const CATALOG_LABEL: &str = "olm.catalogSource";
+/// Our label on the pod that serves a bare bundle.
+pub(super) const BUNDLE_CATALOG_LABEL: &str = "cluster-steps/catalog";
+
+const PULL_REASONS: [&str; 4] = [
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "InvalidImageName",
+    "ErrImageNeverPull",
+];
+
+#[derive(Deserialize)]
+pub(super) struct Pod {
+    pub(super) metadata: Metadata,
+    spec: Spec,
+    status: Status,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Spec {
+    #[serde(default, deserialize_with = "null_as_empty")]
+    init_containers: Vec<Container>,
+    containers: Vec<Container>,
+}
+
+#[derive(Deserialize)]
+struct Container {
+    name: String,
+    image: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    phase: Option<String>,
+    #[serde(rename = "podIP")]
+    ip: Option<String>,
+    #[serde(default)]
+    conditions: Conditions,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    init_container_statuses: Vec<ContainerStatus>,
+    #[serde(default, deserialize_with = "null_as_empty")]
+    container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ContainerStatus {
+    pub(super) name: String,
+    restart_count: u32,
+    state: Option<State>,
+    last_state: Option<State>,
+}
+
+#[derive(Deserialize)]
+struct State {
+    waiting: Option<Waiting>,
+    terminated: Option<Exit>,
+}
+
+#[derive(Deserialize)]
+struct Waiting {
+    reason: Option<String>,
+    message: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Exit {
+    pub(super) exit_code: i32,
+    pub(super) reason: Option<String>,
+    pub(super) message: Option<String>,
+}
+
+impl ContainerStatus {
+    fn waiting(&self) -> Option<&Waiting> {
+        self.state.as_ref()?.waiting.as_ref()
+    }
+
+    fn waiting_reason(&self) -> Option<&str> {
+        self.waiting()?.reason.as_deref()
+    }
+
+    fn waiting_message(&self) -> &str {
+        let message = self.waiting().and_then(|state| state.message.as_deref());
+        message.unwrap_or_default()
+    }
+
+    /// How it last ended, unless it runs again.
+    pub(super) fn exit(&self) -> Option<&Exit> {
+        if self.waiting().is_some() {
+            return self.last_state.as_ref()?.terminated.as_ref();
+        }
+        self.state.as_ref()?.terminated.as_ref()
+    }
+
+    /// The kubelet's words, while it cannot pull the image.
+    pub(super) fn pull_error(&self) -> Option<&str> {
+        let is_pull = PULL_REASONS.contains(&self.waiting_reason()?);
+        is_pull.then(|| self.waiting_message())
+    }
+
+    /// Whether its image has no program that keeps running.
+    fn has_nothing_to_run(&self) -> bool {
+        if self.waiting_message().contains("no command specified") {
+            return true;
+        }
+        let is_missing = |text: &str| {
+            text.contains("executable file")
+                || (text.contains("exec") && text.contains("no such file"))
+        };
+        if is_missing(self.waiting_message()) {
+            return true;
+        }
+        self.exit().is_some_and(|exit| {
+            [0, 126, 127].contains(&exit.exit_code) || exit.reason.as_deref() == Some("StartError")
+        })
+    }
+}
+
+impl Pod {
+    fn has_phase(&self, phase: &str) -> bool {
+        self.status.phase.as_deref() == Some(phase)
+    }
+
+    /// OLM often starts a second catalog pod and deletes it, and that one may end in an error.
+    pub(super) fn is_live(&self) -> bool {
+        !self.metadata.is_being_deleted()
+            && !self.has_phase("Succeeded")
+            && !self.has_phase("Failed")
+    }
+
+    pub(super) fn is_ready(&self) -> bool {
+        self.status.conditions.is_true("Ready")
+    }
+
+    /// Its address, once its containers have started.
+    pub(super) fn running_ip(&self) -> Option<&str> {
+        let ip = self.status.ip.as_deref();
+        ip.filter(|_| self.has_phase("Running"))
+    }
+
+    pub(super) fn serves_catalog(&self, name: &str) -> bool {
+        let labels = [CATALOG_LABEL, BUNDLE_CATALOG_LABEL];
+        labels
+            .iter()
+            .any(|key| self.metadata.label(key) == Some(name))
+    }
+
+    fn has_init_container(&self, name: &str) -> bool {
+        let mut containers = self.spec.init_containers.iter();
+        containers.any(|container| container.name == name)
+    }
+
+    pub(super) fn unpacks_bundle(&self) -> bool {
+        self.metadata.label("job-name").is_some() && self.has_init_container("pull")
+    }
+
+    /// Whether it was meant to serve a catalog with the image's own opm, and the image has none.
+    pub(super) fn lacks_opm(&self) -> bool {
+        let mut containers = self.status.container_statuses.iter();
+        self.metadata.label(CATALOG_LABEL).is_some()
+            && !self.has_init_container("extract-content")
+            && containers.any(ContainerStatus::has_nothing_to_run)
+    }
+
+    pub(super) fn revision(&self) -> Option<&str> {
+        self.metadata.label("pod-template-hash")
+    }
+
+    /// By its ReplicaSet's name, because different operators often use the same labels.
+    pub(super) fn belongs_to(&self, deployment: &str) -> bool {
+        let Some(revision) = self.revision() else {
+            return false;
+        };
+        let replica_set = format!("{deployment}-{revision}");
+        let mut owners = self.metadata.owner_references.iter();
+        owners.any(|owner| owner.name == replica_set)
+    }
+
+    fn specs(&self) -> impl Iterator<Item = &Container> {
+        self.spec
+            .init_containers
+            .iter()
+            .chain(&self.spec.containers)
+    }
+
+    pub(super) fn containers(&self) -> impl Iterator<Item = &ContainerStatus> {
+        let init = self.status.init_container_statuses.iter();
+        init.chain(&self.status.container_statuses)
+    }
+
+    pub(super) fn images(&self) -> impl Iterator<Item = &str> {
+        self.specs().filter_map(|spec| spec.image.as_deref())
+    }
+
+    pub(super) fn image_of(&self, container: &ContainerStatus) -> Option<&str> {
+        let spec = self.specs().find(|spec| spec.name == container.name)?;
+        spec.image.as_deref()
+    }
+
+    pub(super) fn restarts(&self) -> u32 {
+        self.containers().map(|status| status.restart_count).sum()
+    }
+
+    /// A container that has ended at least twice and is down. One crash alone is not a loop.
+    pub(super) fn crashing_container(&self) -> Option<(&ContainerStatus, &Exit)> {
+        let init_count = self.status.init_container_statuses.len();
+        for (position, container) in self.containers().enumerate() {
+            let Some(exit) = container.exit() else {
+                continue;
+            };
+            let has_done_its_job = position < init_count && exit.exit_code == 0;
+            if container.restart_count > 0 && !has_done_its_job {
+                return Some((container, exit));
+            }
+        }
+        None
+    }
+
+    /// What keeps it from being ready, if Kubernetes says.
+    pub(super) fn obstacle(&self) -> Option<String> {
+        let scheduled = self.status.conditions.get("PodScheduled");
+        if let Some(condition) = scheduled.filter(|condition| condition.is_false()) {
+            return Some(condition.to_string());
+        }
+        for container in self.containers() {
+            if let Some(reason) = container.waiting_reason()
+                && !container.waiting_message().is_empty()
+            {
+                return Some(format!("{reason}: {}", container.waiting_message()));
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,46 @@
+//! A claim of which we know only the conventions: it is ready when `Ready` is true, and released by deleting it.
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::{DeadEnd, Variant};
+use crate::base::retry::Verdict;
+use crate::clients::k8s::Resource;
+use crate::clients::k8s::secret::Secret;
+use crate::providers::claim::Claim;
+
+pub(super) struct AnyKind;
+
+impl Variant for AnyKind {
+    fn product(&self) -> &'static str {
+        "claim"
+    }
+
+    fn reference(&self, resource: &Resource, name: &str) -> String {
+        format!("{}.{}/{name}", resource.plural, resource.group())
+    }
+
+    fn readiness(&self) -> &'static [&'static str] {
+        &["Ready"]
+    }
+
+    fn needs_secret(&self) -> bool {
+        false
+    }
+
+    fn has_credentials(&self, secret: &Secret) -> bool {
+        !secret.data.is_empty()
+    }
+
+    fn dead_end(&self, claim: &Claim) -> Option<DeadEnd> {
+        DeadEnd::of_deleted(claim)
+    }
+
+    fn teardown_request(&self, uid: &str) -> (Method, Value) {
+        (Method::DELETE, json!({"preconditions": {"uid": uid}}))
+    }
+
+    fn teardown(&self, _: &Claim) -> Verdict {
+        Verdict::Pending("waiting for the claim to be deleted".into())
+    }
+}

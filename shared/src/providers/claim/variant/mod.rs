@@ -1,0 +1,71 @@
+//! The two variants of a claim: OpenShift CI's TestPlatformCluster, and any other kind.
+
+mod any_kind;
+pub(super) mod test_platform;
+
+use http::Method;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::Claim;
+use crate::base::retry::Verdict;
+use crate::clients::k8s::Resource;
+use crate::clients::k8s::secret::Secret;
+use crate::lease::State;
+
+/// Where the variants differ. Each method is a pure function.
+pub(super) trait Variant {
+    /// What messages say is ready.
+    fn product(&self) -> &'static str;
+    /// How a command line names a claim of this variant.
+    fn reference(&self, resource: &Resource, name: &str) -> String;
+    /// The conditions that must be true.
+    fn readiness(&self) -> &'static [&'static str];
+    /// Whether a claim that names no Secret is of no use.
+    fn needs_secret(&self) -> bool;
+    fn has_credentials(&self, secret: &Secret) -> bool;
+    /// Why the claim can never become ready.
+    fn dead_end(&self, claim: &Claim) -> Option<DeadEnd>;
+    /// The request that gives the claim with this UID back, and no newer one of its name.
+    fn teardown_request(&self, uid: &str) -> (Method, Value);
+    /// Whether a released claim, which still exists, has been torn down.
+    fn teardown(&self, claim: &Claim) -> Verdict;
+
+    /// Whether the stored spec has more in it than the request, in a part where the server adds nothing.
+    fn has_other_settings(&self, _stored: &Value, _request: &Value) -> bool {
+        false
+    }
+
+    /// When the provider ends the cluster by itself.
+    fn provider_limit(&self, _claim: &Claim, _now: Timestamp) -> Option<Timestamp> {
+        None
+    }
+
+    /// The step that the claim is at, if its kind has steps.
+    fn phase<'a>(&self, _claim: &'a Claim) -> Option<&'a str> {
+        None
+    }
+}
+
+pub(super) struct DeadEnd {
+    pub(super) state: State,
+    pub(super) reason: String,
+}
+
+impl DeadEnd {
+    fn of_deleted(claim: &Claim) -> Option<Self> {
+        let reason = "it is being deleted".to_owned();
+        claim.metadata.is_being_deleted().then_some(Self {
+            state: State::Releasing,
+            reason,
+        })
+    }
+}
+
+pub(super) fn of(resource: &Resource) -> &'static dyn Variant {
+    if test_platform::is_kind(&resource.api_version, &resource.kind) {
+        &test_platform::TestPlatform
+    } else {
+        &any_kind::AnyKind
+    }
+}

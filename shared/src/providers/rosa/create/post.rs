@@ -1,0 +1,101 @@
+//! Asking OCM for the cluster, without ever making two.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::Creation;
+use super::attempt::UnconfirmedPost;
+use crate::base::context::Context;
+use crate::base::error::{Error, Kind, Result};
+use crate::base::output::log;
+use crate::base::retry::{Schedule, retry};
+use crate::clients::ocm::Cluster;
+use crate::providers::rosa::plan::{self, Plan, is_about_operator_roles};
+
+/// How long new IAM roles may take to become visible to OCM.
+const ROLE_SPREAD_LIMIT: Duration = Duration::from_secs(120);
+/// OCM probes the AWS account before it answers. This many request limits are 2m30s unless the user sets another.
+const REQUEST_LIMITS_PER_POST: u32 = 10;
+/// How many polls a cluster gets to appear after an unclear answer, before it is asked for again.
+const LOOKS_AFTER_UNCLEAR_ANSWER: u32 = 5;
+
+impl Creation<'_> {
+    pub(super) async fn post_cluster(
+        &self,
+        plan: &Plan,
+        config_id: &str,
+        cx: &Context,
+    ) -> Result<Cluster> {
+        let body = plan.body(self.request, config_id);
+        let started = Instant::now();
+        let posted = retry(Schedule::backoff(), async || {
+            let error = match self.post_once(plan, &body, cx).await {
+                Ok(cluster) => return Ok(cluster),
+                Err(error) => error,
+            };
+            // We post again only once the name has been seen to be free.
+            if let Some(cluster) = self.look_after(&error, cx).await? {
+                return Ok(cluster);
+            }
+            let roles_may_be_spreading = plan.shared_config_id.is_none()
+                && started.elapsed() < ROLE_SPREAD_LIMIT
+                && error.has_status(400)
+                && is_about_operator_roles(&error);
+            if roles_may_be_spreading {
+                return Err(Error::transient(error));
+            }
+            Err(plan::explain_refusal(error))
+        });
+        posted.await
+    }
+
+    async fn post_once(&self, plan: &Plan, body: &Value, cx: &Context) -> Result<Cluster> {
+        let may_have_created_earlier = self.attempt.may_have_created();
+        self.journal.sending(&self.request.name);
+        self.attempt.set_unconfirmed(Some(UnconfirmedPost {
+            name: self.request.name.clone(),
+            owner: plan.owner.clone(),
+        }));
+        let limit = cx.request_limit() * REQUEST_LIMITS_PER_POST;
+        let slow = cx.with_request_limit_at_least(limit);
+        log::set_status("waiting for OCM to accept the cluster");
+        self.attempt.set_answer_due(Some(Instant::now() + limit));
+        let outcome = self.account.ocm.create_cluster(body, &slow).await;
+        self.attempt.set_answer_due(None);
+        if let Err(error) = &outcome
+            && !error.may_have_taken_effect()
+            && !may_have_created_earlier
+        {
+            self.attempt.set_unconfirmed(None);
+            if !self
+                .attempt
+                .oidc()
+                .is_some_and(|oidc| oidc.is_ours_to_remove)
+            {
+                self.journal.clear();
+            }
+        }
+        outcome
+    }
+
+    /// The cluster, if it is there although the request for it failed.
+    async fn look_after(&self, failure: &Error, cx: &Context) -> Result<Option<Cluster>> {
+        let mut limit = Duration::ZERO;
+        if failure.may_have_taken_effect() {
+            limit = self.account.poll_interval.0 * LOOKS_AFTER_UNCLEAR_ANSWER;
+        }
+        let looking = retry(self.account.polling().for_at_most(limit), async || {
+            let cluster = plan::own_cluster(self.account, self.request, cx).await?;
+            cluster.ok_or_else(|| {
+                Error::pending("looking for the cluster, since OCM's answer was unclear")
+            })
+        });
+        match looking.await {
+            Ok(cluster) => Ok(Some(cluster)),
+            Err(error) if error.kind == Kind::Pending => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}

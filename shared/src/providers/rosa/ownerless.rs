@@ -1,0 +1,71 @@
+//! Whether a run may delete a cluster that has no recorded owner, as when it provisioned with the bash Task.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::timeout;
+
+use super::account::Account;
+use super::records::CREATOR_PROPERTY;
+use crate::base::context::Context;
+use crate::base::error::{Error, Kind, Result};
+use crate::base::retry::{Schedule, retry};
+use crate::clients::k8s::KubeSource;
+use crate::clients::k8s::runs::{self, RunKind};
+use crate::clients::ocm::Cluster;
+use crate::lease::Run;
+
+const LOOKUP_LIMIT: Duration = Duration::from_secs(60);
+
+/// Where the run that asks can be looked up.
+pub(crate) struct RunSource {
+    pub(crate) kube: KubeSource,
+    pub(crate) kind: RunKind,
+}
+
+pub(super) async fn was_made_during(
+    account: &Account,
+    cluster: &Cluster,
+    run: &Run,
+    source: Option<&RunSource>,
+    cx: &Context,
+) -> Result<bool> {
+    if cluster.property(CREATOR_PROPERTY) != Some(&account.caller(cx).await?.arn) {
+        return Ok(false);
+    }
+    let Some(source) = source.filter(|source| source.kube.is_configured()) else {
+        return Ok(true);
+    };
+    let start = timeout(LOOKUP_LIMIT, source.start_of(run, cx)).await;
+    match start.unwrap_or_else(|_| Err(Error::transient("Kubernetes kept failing"))) {
+        Ok(start) => Ok(cluster
+            .creation_timestamp
+            .is_some_and(|created| created >= start)),
+        Err(fault) if fault.kind == Kind::Transient => Err(fault.about(format!(
+            "{} stays, since it has no recorded owner and this run's start could not be read",
+            cluster.name
+        ))),
+        // This account has no token or no right, or Tekton's runs are not stored there.
+        Err(error) => {
+            tracing::warn!(
+                "cannot read when this run began, so {} counts as its cluster, having been made by the same AWS \
+                 identity: {error}",
+                cluster.name
+            );
+            Ok(true)
+        }
+    }
+}
+
+impl RunSource {
+    async fn start_of(&self, run: &Run, cx: &Context) -> Result<Timestamp> {
+        let kube = self.kube.connect(cx).await?;
+        let listed = retry(Schedule::backoff(), async || {
+            runs::list(&kube, self.kind, run.name.as_deref(), cx).await
+        })
+        .await?;
+        let found = listed.into_iter().find(|one| one.metadata.uid == run.uid);
+        let start = found.and_then(|one| one.metadata.creation_timestamp);
+        start.ok_or_else(|| Error::failed(format!("{} has no such run", kube.namespace())))
+    }
+}

@@ -1,0 +1,180 @@
+//! Goes through a folder, and says in the log what it hides and leaves out.
+
+use std::cmp::Reverse;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use walkdir::WalkDir;
+
+use super::file::{Allowance, CheckedFile, LeftOut, SIZE_LIMIT};
+use super::layers::{Entry, Layer};
+use crate::base::context::Context;
+use crate::base::error::{Error, Result};
+use crate::base::input::MIB;
+
+/// The newest files are the ones that may still be written to. This much of them is kept in memory.
+const NEWEST_BYTES: u64 = 2 * MIB as u64;
+/// The places of this many hidden values are remembered. A file with more is searched again when it is sent.
+const MOST_REPLACEMENTS: usize = 30_000;
+
+struct Found {
+    name: PathBuf,
+    kind: Kind,
+    modified: i64,
+}
+
+enum Kind {
+    Folder,
+    File { size: u64, is_newest: bool },
+    Unusable(LeftOut),
+}
+
+#[derive(Default)]
+struct Counts {
+    hidden: usize,
+    files_with_hidden: usize,
+    left_out: usize,
+}
+
+/// The layers of what may be published.
+pub(super) async fn check(root: &Path, cx: &Context) -> Result<Vec<Layer>> {
+    let root: Arc<Path> = root.into();
+    let what = format!("{} to be checked for credentials", root.display());
+    let caller = Arc::new(());
+    let waiting = Arc::downgrade(&caller);
+    cx.blocking(&what, move || check_all(&root, &waiting)).await
+}
+
+/// It stops early once `caller` has been dropped.
+fn check_all(root: &Arc<Path>, caller: &Weak<()>) -> Result<Vec<Layer>> {
+    let mut layers: Vec<Vec<Entry>> = Vec::new();
+    let mut counts = Counts::default();
+    let mut replacements_left = MOST_REPLACEMENTS;
+    for Found {
+        name,
+        kind,
+        modified,
+    } in list(root)?
+    {
+        if caller.strong_count() == 0 {
+            return Err(Error::failed("the push was given up"));
+        }
+        let entry = match kind {
+            Kind::Unusable(reason) => Err(reason),
+            Kind::Folder => Ok(Entry::Folder {
+                name: name.clone(),
+                modified: modified.try_into().unwrap_or_default(),
+            }),
+            Kind::File { size, is_newest } => {
+                let may_keep = Allowance {
+                    // It may have grown a little since it was listed.
+                    bytes: if is_newest { size + 4096 } else { 0 },
+                    replacements: replacements_left,
+                };
+                CheckedFile::check(Arc::clone(root), &name, may_keep).map(Entry::File)
+            }
+        };
+        counts.report(&name, &entry);
+        let Ok(entry) = entry else {
+            continue;
+        };
+        if let Entry::File(file) = &entry {
+            replacements_left -= file.replacements_kept();
+        }
+        match layers.last_mut() {
+            Some(layer) if name.components().count() > 1 => layer.push(entry),
+            _ => layers.push(vec![entry]),
+        }
+    }
+    counts.summarise();
+    Ok(layers.into_iter().map(Layer::new).collect())
+}
+
+/// Everything below the root, in the order of the names.
+fn list(root: &Path) -> Result<Vec<Found>> {
+    if let Err(error) = root.read_dir() {
+        return Err(Error::input(format!("cannot be read: {error}")).about(root.display()));
+    }
+    let relative = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_owned();
+    let mut listing = Vec::new();
+    for entry in WalkDir::new(root).min_depth(1).sort_by_file_name() {
+        listing.push(match entry.and_then(|e| Ok((e.metadata()?, e))) {
+            Ok((metadata, entry)) => Found {
+                name: relative(entry.path()),
+                kind: kind_of(&metadata),
+                modified: metadata.mtime(),
+            },
+            Err(error) => Found {
+                name: relative(error.path().unwrap_or(root)),
+                kind: Kind::Unusable(LeftOut("it cannot be read".into())),
+                modified: 0,
+            },
+        });
+    }
+    mark_newest(&mut listing);
+    Ok(listing)
+}
+
+fn kind_of(metadata: &std::fs::Metadata) -> Kind {
+    if metadata.is_dir() {
+        Kind::Folder
+    } else if !metadata.is_file() {
+        Kind::Unusable(LeftOut("it is not a regular file".into()))
+    } else if metadata.len() > SIZE_LIMIT {
+        Kind::Unusable(LeftOut("it is larger than the limit of 2 GiB".into()))
+    } else {
+        Kind::File {
+            size: metadata.len(),
+            is_newest: false,
+        }
+    }
+}
+
+fn mark_newest(listing: &mut [Found]) {
+    let mut by_age: Vec<_> = listing.iter_mut().collect();
+    by_age.sort_by_key(|found| Reverse(found.modified));
+    let mut left = NEWEST_BYTES;
+    for found in by_age {
+        if let Kind::File { size, is_newest } = &mut found.kind
+            && *size <= left
+        {
+            *is_newest = true;
+            left -= *size;
+        }
+    }
+}
+
+impl Counts {
+    fn report(&mut self, name: &Path, entry: &std::result::Result<Entry, LeftOut>) {
+        let name = name.display();
+        match entry {
+            Err(LeftOut(reason)) => {
+                tracing::warn!("left out {name}: {reason}");
+                self.left_out += 1;
+            }
+            Ok(Entry::File(file)) if file.hidden > 0 => {
+                tracing::info!("Hid {} in {name}", counted(file.hidden, "credential"));
+                self.hidden += file.hidden;
+                self.files_with_hidden += 1;
+            }
+            Ok(_) => {}
+        }
+    }
+
+    fn summarise(&self) {
+        if self.hidden + self.left_out > 0 {
+            tracing::info!(
+                "In all, hid {} in {} and left out {}",
+                counted(self.hidden, "credential"),
+                counted(self.files_with_hidden, "file"),
+                counted(self.left_out, "file"),
+            );
+        }
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
+}

@@ -1,0 +1,13 @@
+//! Publishes what a run leaves for the person who debugs it, without its credentials.
+//!
+//! A step may have nowhere to write, and a registry wants a blob's digest before the blob. So each file is checked
+//! once, and then read again whenever its bytes are needed.
+
+mod archives;
+mod credential_files;
+mod file;
+mod folder;
+mod layers;
+mod push;
+
+pub(crate) use push::{Destination, push_folder, push_text};

@@ -1,0 +1,6 @@
+//! `inspect-catalog`, against a real registry.
+
+pub mod images;
+mod opm;
+mod registry;
+mod scale;

@@ -1,0 +1,86 @@
+//! The command beside an installer that polls at the intervals of Konflux's `install-operator` script.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use super::real::{REAL, Site};
+use super::*;
+
+const ROUNDS: usize = 3;
+
+fn poll<T>(seconds: u64, find: impl Fn() -> Option<T>) -> T {
+    for _ in 0..600 / seconds {
+        if let Some(found) = find() {
+            return found;
+        }
+        sleep(Duration::from_secs(seconds));
+    }
+    panic!("the baseline gave up");
+}
+
+/// It is spared what the script also does: pulling the bundle, and starting `oc` for each request.
+fn polling_install(site: &Site) -> Duration {
+    let started = Instant::now();
+    let status = |path: &str| REAL.send("GET", &site.path(path), &Value::Null).1["status"].take();
+    site.create(
+        "OperatorGroup",
+        "group",
+        json!({"targetNamespaces": [site.0]}),
+    );
+    site.create_catalog("catalog", "sample-catalog:1");
+    poll(5, || {
+        let connection = &status("catalogsources/catalog")["connectionState"];
+        (connection["lastObservedState"] == "READY").then_some(())
+    });
+    let spec = json!({
+        "name": "sample", "channel": "stable", "source": "catalog", "sourceNamespace": site.0,
+        "installPlanApproval": "Manual", "startingCSV": SAMPLE,
+    });
+    site.create("Subscription", "sample", spec);
+    let plan = poll(5, || {
+        status("subscriptions/sample")["installPlanRef"]["name"]
+            .as_str()
+            .map(String::from)
+    });
+    let approval = json!({"spec": {"approved": true}});
+    REAL.must(
+        "PATCH",
+        &site.path(&format!("installplans/{plan}")),
+        &approval,
+    );
+    poll(10, || {
+        let csv = status("subscriptions/sample")["installedCSV"]
+            .as_str()?
+            .to_owned();
+        (status(&format!("clusterserviceversions/{csv}"))["phase"] == "Succeeded").then_some(())
+    });
+    started.elapsed()
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
+
+mod real {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs real OLM"]
+    fn a_healthy_install_takes_at_most_seven_tenths_of_the_baseline_s_time() {
+        let (mut ours, mut baseline) = (Vec::new(), Vec::new());
+        // Turn by turn, so that both meet the same load. Neither waits any longer once the CSV has succeeded.
+        for _ in 0..ROUNDS {
+            let flags = "--catalog @sample-catalog:1 --package sample --stable-for 0s";
+            ours.push(Site::new().install(flags).run().ok().took);
+            baseline.push(polling_install(&Site::new()));
+            print!(
+                "ours {ours:.1?}, baseline {baseline:.1?}, load {}",
+                read("/proc/loadavg")
+            );
+        }
+        let ratio = median(ours).div_duration_f64(median(baseline));
+        println!("ratio of the medians: {ratio:.2}");
+        assert!(ratio <= 0.7);
+    }
+}

@@ -1,0 +1,6 @@
+//! ROSA in accounts as teams have them: networks, options, readiness and leftovers.
+
+mod networks;
+mod options;
+mod readiness;
+mod records;
