@@ -67,6 +67,11 @@ impl Assistant {
         }
         let lasting_address = goal.server.lasting_address();
         let catalog = seen.catalog(&goal.catalog)?;
+        // An earlier change would conflict with OLM's write of the status. OLM would start over with a new pod,
+        // whose address would be our next change, without end.
+        if !catalog.is_set_up() {
+            return None;
+        }
         let pods = seen.catalog_pods(&goal.catalog);
         let ready_for = if pods.iter().any(|pod| pod.is_ready()) {
             now - *self.catalog_pod_ready_since.get_or_insert(now)

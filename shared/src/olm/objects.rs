@@ -82,10 +82,18 @@ struct ConnectionState {
 }
 
 impl CatalogSource {
+    fn connection(&self) -> Option<&ConnectionState> {
+        self.status.as_ref()?.connection_state.as_ref()
+    }
+
+    /// OLM first dials a catalog after it has set up the catalog's server and saved that in the status.
+    pub(super) fn is_set_up(&self) -> bool {
+        self.connection().is_some()
+    }
+
     pub(super) fn is_ready(&self) -> bool {
-        let status = self.status.as_ref();
-        let connection = status.and_then(|status| status.connection_state.as_ref());
-        connection.is_some_and(|connection| connection.last_observed_state == "READY")
+        self.connection()
+            .is_some_and(|connection| connection.last_observed_state == "READY")
     }
 
     pub(super) fn message(&self) -> Option<&str> {

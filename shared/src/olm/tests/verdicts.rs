@@ -232,6 +232,18 @@ fn the_pod_s_address_is_lent_until_the_service_works() {
 }
 
 #[test]
+fn no_address_is_lent_while_a_slow_olm_still_sets_the_catalog_up() {
+    let mut recording = Recording::load("success-pod-address", SAMPLE);
+    let running = recording.first("Running") + 0.01;
+    recording.lines.retain(|line| {
+        let object = &line["object"];
+        object["kind"] != "CatalogSource" || object["status"].is_null()
+    });
+    assert_eq!(recording.at(running).catalogs.len(), 1);
+    assert_eq!(actions(&recording, &[running]), [[]]);
+}
+
+#[test]
 fn a_finished_unpack_job_brings_a_new_nudge() {
     let recording = Recording::load("success-own-namespace", SAMPLE);
     let complete = recording.first(r#""type":"Complete""#);
