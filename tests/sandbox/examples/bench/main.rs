@@ -1,4 +1,4 @@
-//! `bench BINARIES [setup]`: our commands beside kubectl and oc, on one sandbox, as a Markdown table.
+//! `bench BINARIES [MEASURE...]`: our commands beside kubectl and oc, on one sandbox, as a Markdown table.
 
 mod claims;
 mod cluster;
@@ -38,10 +38,31 @@ impl Bench {
     }
 }
 
+type Measure = fn(&Bench);
+
+const MEASURES: [(&str, Measure); 9] = [
+    ("wait", setup::wait),
+    ("apply", setup::apply),
+    ("ready-to-exit", claims::ready_to_exit),
+    ("already-ready", claims::already_ready),
+    ("operators", cluster::stable_to_exit),
+    ("chains", claims::crowd),
+    ("gather", cluster::gather),
+    ("list", list::claims),
+    ("list-rosa", list::rosa),
+];
+
+fn measure_named(name: &str) -> Measure {
+    let known = MEASURES.iter().find(|(known, _)| *known == name);
+    let names = MEASURES.map(|(name, _)| name).join(", ");
+    let (_, measure) = known.unwrap_or_else(|| panic!("{name} is not one of {names}"));
+    *measure
+}
+
 fn main() {
-    let binaries = std::env::args()
-        .nth(1)
-        .expect("usage: bench BINARIES [setup]");
+    let mut args = std::env::args().skip(1);
+    let binaries = args.next().expect("usage: bench BINARIES [MEASURE...]");
+    let chosen: Vec<Measure> = args.map(|name| measure_named(&name)).collect();
     let guest = thread::spawn(Guest::start);
     let bench = Bench {
         binaries: Path::new(&binaries).canonicalize().unwrap(),
@@ -53,21 +74,20 @@ fn main() {
         "{}\n\n| Measure | Ours | Beside it | Target | |\n|---|---|---|---|---|",
         figures::machine()
     );
-    setup::wait(&bench);
-    setup::apply(&bench);
-    if std::env::args().nth(2).as_deref() == Some("setup") {
-        return;
+    if chosen.is_empty() {
+        return measure_everything(&bench);
     }
-    // The idle waits cost nothing, so their ten minutes pass during the other measures.
+    for measure in chosen {
+        measure(&bench);
+    }
+}
+
+/// The idle waits cost nothing, so their ten minutes pass during the other measures.
+fn measure_everything(bench: &Bench) {
     thread::scope(|scope| {
-        let idle = scope.spawn(|| claims::idle(&bench));
-        claims::ready_to_exit(&bench);
-        claims::already_ready(&bench);
-        cluster::stable_to_exit(&bench);
-        claims::crowd(&bench);
-        cluster::gather(&bench);
-        list::claims(&bench);
-        list::rosa(&bench);
-        idle.join().unwrap();
+        scope.spawn(|| claims::idle(bench));
+        for (_, measure) in MEASURES {
+            measure(bench);
+        }
     });
 }
