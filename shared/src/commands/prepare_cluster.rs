@@ -6,6 +6,7 @@ use super::flags::KubeFlags;
 use super::flags::setup::SourceFlags;
 use super::results::{self, Results, TEST_OUTPUT};
 use super::terminal::project::Project;
+use super::terminal::project_file::ProjectFile;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::input::{Name, Span};
@@ -58,17 +59,19 @@ pub(super) async fn prepare(options: Args, cx: Context) -> Result<()> {
 
 impl Args {
     async fn prepare(&self, cx: &Context) -> Result<()> {
-        let project = self.project(cx).await?;
+        let project = Project::of(self.project_file(cx).await?)?;
         match &self.cluster {
             Some(name) if !project.clusters.is_empty() => drop(project.cluster(name)?),
-            None if project.has_limited_steps() => {
+            None if project.file.has_limited_steps() => {
                 return Err(Error::input(
                     "some steps are only for some clusters, so say which this is with --cluster",
                 ));
             }
             _ => {}
         }
-        let steps = project.steps_for(self.cluster.as_deref(), &self.sources.access())?;
+        let steps = project
+            .file
+            .steps_for(self.cluster.as_deref(), &self.sources.access())?;
         let home = self.secret_ref.is_some().then(|| self.kube.source());
         let plan = Plan::new(steps, &self.sources.sources(home), cx).await?;
         if plan.is_empty() {
@@ -85,15 +88,15 @@ impl Args {
         plan.carry_out(&kube, cx).await
     }
 
-    async fn project(&self, cx: &Context) -> Result<Project> {
+    async fn project_file(&self, cx: &Context) -> Result<ProjectFile> {
         let Some(path) = self.setup.clone() else {
             let text = self.setup_text.clone().unwrap_or_default();
-            return Project::of_text(text, Path::new("--setup-text"));
+            return ProjectFile::of_text(text, Path::new("--setup-text"));
         };
         let read = {
             let path = path.clone();
-            move || Project::text_of(&path)
+            move || ProjectFile::text_of(&path)
         };
-        Project::of_text(cx.run(cx.blocking("the setup list", read)).await?, &path)
+        ProjectFile::of_text(cx.run(cx.blocking("the setup list", read)).await?, &path)
     }
 }

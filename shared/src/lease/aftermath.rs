@@ -64,22 +64,3 @@ impl Aftermath {
         }
     }
 }
-
-pub(super) fn fail_on_leftovers(leftovers: &[Error]) -> Result<()> {
-    let headline = match leftovers.len() {
-        0 => return Ok(()),
-        1 => "1 thing is left:".to_owned(),
-        count => format!("{count} things are left:"),
-    };
-    Err(listing(headline, leftovers))
-}
-
-/// It is a timeout if any of `errors` is one.
-pub(super) fn listing(headline: String, errors: &[Error]) -> Error {
-    let kind = if errors.iter().any(|error| error.kind == Kind::TimedOut) {
-        Kind::TimedOut
-    } else {
-        Kind::Failed
-    };
-    Error::new(kind, headline).with_lines(errors.iter().map(|error| format!("  {error}")))
-}

@@ -3,7 +3,6 @@
 
 use futures::{StreamExt, stream};
 
-use super::aftermath::fail_on_leftovers;
 use super::{Asked, Cleanup, LastLook, Lease, Leftovers, Provider, Remains};
 use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result, combine};
@@ -188,4 +187,23 @@ impl<P: Provider> Release<'_, P> {
         }
         Fate::Unfinished(error.with_lines(&lease.facts.evidence))
     }
+}
+
+fn fail_on_leftovers(leftovers: &[Error]) -> Result<()> {
+    let headline = match leftovers.len() {
+        0 => return Ok(()),
+        1 => "1 thing is left:".to_owned(),
+        count => format!("{count} things are left:"),
+    };
+    Err(listing(headline, leftovers))
+}
+
+/// It is a timeout if any of `errors` is one.
+pub(super) fn listing(headline: String, errors: &[Error]) -> Error {
+    let kind = if errors.iter().any(|error| error.kind == Kind::TimedOut) {
+        Kind::TimedOut
+    } else {
+        Kind::Failed
+    };
+    Error::new(kind, headline).with_lines(errors.iter().map(|error| format!("  {error}")))
 }

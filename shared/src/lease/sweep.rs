@@ -4,7 +4,7 @@ use derive_more::Display;
 use futures::{StreamExt, stream};
 use serde::Serialize;
 
-use super::aftermath::listing;
+use super::release::listing;
 use super::release::{AT_ONCE, Fate, Release};
 use super::rules::sweeping::Verdict;
 use super::{

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::cursor::{at, before, rest};
 use super::keys::{self, DIRECTIVES, Holds, Key};
 use super::scalars::scalar;
-use super::syntax::{self, Quote, at, before, is_name_byte, rest, skip, skip_back, skip_blanks};
+use super::syntax::{self, Quote, is_name_byte, skip, skip_back, skip_blanks};
 use super::values::{self, checked};
 use super::{Rule, Span, fields, literals, markup, prefixes};
 

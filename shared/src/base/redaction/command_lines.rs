@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::cursor::{at, before, rest};
 use super::keys::{self, Holds};
 use super::stream::LOOK_BACK;
-use super::syntax::{self, Quote, at, before, is_blank, rest, skip_back, skip_blanks};
+use super::syntax::{self, Quote, is_blank, skip_back, skip_blanks};
 use super::{Rule, Span, spans, values};
 
 /// A command is followed for this many arguments.

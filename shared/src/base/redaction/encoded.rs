@@ -5,7 +5,8 @@ use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::BASE64_STANDARD;
 
-use super::syntax::{self, at, skip};
+use super::cursor::at;
+use super::syntax::{self, skip};
 use super::{Redactor, Span, Window};
 
 const SHORTEST: usize = 24;

@@ -2,7 +2,8 @@
 
 use memchr::{memchr, memchr3, memrchr};
 
-use super::syntax::{at, rest, skip};
+use super::cursor::{at, rest};
+use super::syntax::skip;
 use super::view::View;
 
 /// How many times in a row text may have been escaped. Backslashes count once, however many there are.

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::cursor::{at, before, rest};
 use super::keys::Key;
 use super::scalars::scalar;
 use super::stream::LOOK_BACK;
-use super::syntax::{self, Quote, at, before, is_blank, rest, skip, skip_back, skip_blanks};
+use super::syntax::{self, Quote, is_blank, skip, skip_back, skip_blanks};
 use super::values::checked;
 use super::{Span, pattern};
 

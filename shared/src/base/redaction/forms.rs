@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::syntax::{self, at, before, rest, skip};
+use super::cursor::{at, before, rest};
+use super::syntax::{self, skip};
 use super::{Rule, pattern, spans, values};
 
 const LONGEST_URL_PASSWORD: usize = 4096;

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::cursor::{at, before, rest};
 use super::keys::{self, Holds, Key};
-use super::syntax::{self, Quote, at, before, rest, skip, skip_back, skip_blanks, skip_space};
+use super::syntax::{self, Quote, skip, skip_back, skip_blanks, skip_space};
 use super::values::checked;
 use super::{Span, pattern};
 

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::cursor::{at, before, rest};
 use super::pattern;
-use super::syntax::{at, before, rest};
 use crate::base::input::KIB;
 
 /// How far from a value the other half of the markup is looked for.

@@ -10,6 +10,7 @@
 mod assignments;
 mod binary;
 mod command_lines;
+mod cursor;
 mod encoded;
 mod escapes;
 mod fields;

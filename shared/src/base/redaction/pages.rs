@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::syntax::{self, Quote, rest};
+use super::cursor::rest;
+use super::syntax::{self, Quote};
 use super::{Rule, keys, pattern, spans, values};
 
 /// The box's states, and what comes before the text of a box that has a placeholder too.

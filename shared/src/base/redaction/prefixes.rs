@@ -9,7 +9,8 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use super::syntax::{self, Quote, at, before, is_blank, is_name_byte, skip, skip_back};
+use super::cursor::{at, before};
+use super::syntax::{self, Quote, is_blank, is_name_byte, skip, skip_back};
 use super::view::View;
 use super::{Find, Span, keys, pattern};
 use crate::base::input::KIB;

@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::cursor::{at, before, rest};
 use super::keys::{Holds, Key};
-use super::syntax::{self, Quote, at, before, is_blank, rest, skip, skip_back, skip_blanks};
+use super::syntax::{self, Quote, is_blank, skip, skip_back, skip_blanks};
 use super::values::{self, checked};
 use super::{Span, literals, markup, pattern};
 

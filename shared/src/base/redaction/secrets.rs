@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use super::syntax::{self, Quote, at, rest, skip, skip_blanks, skip_space};
+use super::cursor::before;
+use super::cursor::{at, rest};
+use super::syntax::{self, Quote, skip, skip_blanks, skip_space};
 use super::{Rule, Span, encoded, pattern, prefixes, spans, values};
 
 /// How far from the data the object's kind is looked for.
@@ -65,7 +67,7 @@ fn find(text: &[u8], trigger: Range<usize>) -> Vec<Span> {
     if !matches!(&text[start..name_end], b"data" | b"stringData") || at(text, colon) != b':' {
         return Vec::new();
     }
-    let found = match syntax::before(text, start) {
+    let found = match before(text, start) {
         b'"' if quote.is_some() => json_values(text, start..colon + 1),
         _ => yaml_values(text, start..colon + 1),
     };
@@ -170,7 +172,7 @@ fn is_yaml_secret(behind: &[u8], ahead: &[u8], column: usize, is_escaped: bool) 
 }
 
 fn starts_line(text: &[u8], position: usize, is_escaped: bool) -> bool {
-    syntax::is_line_start(text, position) || (is_escaped && syntax::before(text, position) == b'"')
+    syntax::is_line_start(text, position) || (is_escaped && before(text, position) == b'"')
 }
 
 fn leaves_mapping(line: &[u8], column: usize) -> bool {

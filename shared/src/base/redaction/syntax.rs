@@ -2,23 +2,11 @@
 
 use std::ops::Range;
 
+use super::cursor::{at, before, rest};
 use super::markup;
 
 /// How far back a line's start is looked for.
 const LONGEST_PREFIX: usize = 512;
-
-/// The byte at a position, or a line end past the end of the text.
-pub(super) fn at(text: &[u8], position: usize) -> u8 {
-    text.get(position).copied().unwrap_or(b'\n')
-}
-
-pub(super) fn before(text: &[u8], position: usize) -> u8 {
-    position.checked_sub(1).map_or(b'\n', |last| at(text, last))
-}
-
-pub(super) fn rest(text: &[u8], position: usize) -> &[u8] {
-    text.get(position..).unwrap_or_default()
-}
 
 pub(super) fn skip(text: &[u8], from: usize, wanted: impl Fn(u8) -> bool) -> usize {
     let mut position = from;

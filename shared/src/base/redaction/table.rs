@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::cursor::at;
 use super::keys::{self, Holds};
-use super::syntax::{at, skip, skip_blanks};
+use super::syntax::{skip, skip_blanks};
 use super::{Span, pattern, values};
 
 /// Names and nothing else. With a blank after the separator only one word may follow, or a sentence would do.

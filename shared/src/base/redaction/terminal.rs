@@ -5,7 +5,8 @@ use std::ops::Range;
 use memchr::memchr_iter;
 
 use super::Window;
-use super::syntax::{at, before, skip, skip_back};
+use super::cursor::{at, before};
+use super::syntax::{skip, skip_back};
 use super::view::View;
 
 /// The escape character as JSON, Go, a shell, XML and pytest write it.

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use memchr::memchr_iter;
 use regex::bytes::Regex;
 
-use super::syntax::{self, at, before, skip};
+use super::cursor::{at, before};
+use super::syntax::{self, skip};
 use super::{Rule, Span, Window, pattern, spans};
 
 /// How a token starts, and a pattern for at least what follows.

@@ -17,6 +17,10 @@ impl Resource {
         Self::new("v1", "Pod", "pods", true)
     }
 
+    pub(crate) fn nodes() -> Self {
+        Self::new("v1", "Node", "nodes", false)
+    }
+
     pub(crate) fn new(api_version: &str, kind: &str, plural: &str, namespaced: bool) -> Self {
         Self {
             api_version: api_version.into(),

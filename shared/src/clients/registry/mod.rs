@@ -4,8 +4,10 @@
 
 mod blobs;
 mod challenge;
+mod content;
 mod credentials;
 mod digest;
+mod docker_config;
 mod helper;
 mod login;
 pub(crate) mod manifest;
@@ -20,13 +22,14 @@ use std::path::PathBuf;
 use http::{HeaderValue, Method};
 use url::Url;
 
-pub(crate) use blobs::{BlobReader, BlobWriter, Content, measure};
-pub(crate) use credentials::StoredLogin;
+pub(crate) use blobs::BlobReader;
+pub(crate) use content::{BlobWriter, Content, measure};
 pub(crate) use digest::Digest;
+pub(crate) use docker_config::StoredLogin;
 pub(crate) use manifest::{Descriptor, ImageManifest, Manifest};
 pub(crate) use reference::Reference;
 
-use self::credentials::DockerConfigs;
+use self::docker_config::DockerConfigs;
 use self::transport::Request;
 use crate::base::context::{Context, named_file};
 use crate::base::error::{Error, Result, none_if_404};

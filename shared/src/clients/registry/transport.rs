@@ -7,8 +7,8 @@ use reqwest::{RequestBuilder, Response};
 use serde::Deserialize;
 use url::Url;
 
-use super::blobs::{self, Content};
 use super::challenge::Challenge;
+use super::content::{Content, send_body};
 use super::{Purpose, Repository};
 use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result, root_cause};
@@ -187,13 +187,13 @@ async fn send_once(
             .header(CONTENT_TYPE, *media_type)
             .body(bytes.clone()),
         Body::Blob(size, content) => {
-            return blobs::send_body(server, builder, *size, *content, cx).await;
+            return send_body(server, builder, *size, *content, dispatch, cx).await;
         }
     };
     cx.request(server, dispatch(server, builder)).await
 }
 
-pub(super) async fn dispatch(server: &str, builder: RequestBuilder) -> Result<Response> {
+async fn dispatch(server: &str, builder: RequestBuilder) -> Result<Response> {
     builder.send().await.map_err(|fault| {
         let is_malformed = fault.is_builder();
         let fault = fault.without_url();

@@ -123,7 +123,7 @@ pub(crate) struct NodeStatus {
 
 impl Node {
     pub(super) fn collection() -> Collection {
-        Resource::new("v1", "Node", "nodes", false).everywhere()
+        Resource::nodes().everywhere()
     }
 
     /// Its name and why it is not ready, or `None` if it is ready.

@@ -76,7 +76,9 @@ pub(crate) async fn read_project(options: Args, cx: Context) -> Result<()> {
     let cluster = options.cluster_in(&project)?;
     let claim = options.claim_for(cluster)?;
     let test_image = options.test_image(&project)?;
-    let steps = project.steps_for(Some(&cluster.name), &options.sources.access())?;
+    let steps = project
+        .file
+        .steps_for(Some(&cluster.name), &options.sources.access())?;
     Plan::new(
         steps,
         &options.sources.sources(Some(KubeSource::default())),
@@ -133,7 +135,7 @@ impl Args {
     }
 
     fn test_image(&self, project: &Project) -> Result<String> {
-        let test = project.test.as_ref();
+        let test = project.file.test.as_ref();
         let component = test.and_then(|test| test.component.as_deref());
         if let Some((component, snapshot)) = component.zip(self.sources.snapshot.as_deref()) {
             return snapshot::image(snapshot, Some(component))

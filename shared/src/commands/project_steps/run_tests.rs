@@ -7,7 +7,8 @@ use crate::base::error::{Error, Result};
 use crate::base::input::{self, Span};
 use crate::base::output;
 use crate::commands::results::{self, Results, TEST_OUTPUT};
-use crate::commands::terminal::project::{Project, Test};
+use crate::commands::terminal::project::Project;
+use crate::commands::terminal::project_file::Test;
 use crate::testing::Outcome;
 use crate::workflows::pod_tests::PodTests;
 
@@ -112,7 +113,7 @@ impl Args {
         let test = file
             .map(Project::read)
             .transpose()?
-            .and_then(|project| project.test);
+            .and_then(|project| project.file.test);
         test.ok_or_else(|| {
             Error::input(
                 "there is no test to run; give a command, a script, or a project file that has one",

@@ -8,6 +8,7 @@ mod list;
 mod new_cluster;
 mod new_kind_cluster;
 pub(super) mod project;
+pub(super) mod project_file;
 pub(super) mod providers;
 mod release;
 mod row;

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::project::{Project, operator_of_image};
+use super::project_file::ProjectFile;
+use super::project_file::steps::operator_of_image;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::clients::registry::Reference;
@@ -28,8 +29,11 @@ pub(super) struct SetupFlags {
 }
 
 impl SetupFlags {
-    pub(super) fn project(&self) -> Result<Option<Project>> {
-        self.project_file.as_deref().map(Project::read).transpose()
+    pub(super) fn project(&self) -> Result<Option<ProjectFile>> {
+        self.project_file
+            .as_deref()
+            .map(ProjectFile::read)
+            .transpose()
     }
 
     pub(super) fn snapshot(&self) -> Option<&str> {

@@ -42,7 +42,7 @@ pub(super) fn choose<'a>(which: Option<&str>, project: Option<&'a Project>) -> R
         return Ok(Choice::of_provider(provider));
     }
 
-    let mut names = project.map(Project::cluster_names).unwrap_or_default();
+    let mut names = Vec::from_iter(clusters.iter().map(|cluster| cluster.name.as_str()));
     names.extend(providers::names());
     let fault = match which {
         Some(name) => format!("{name:.80?} is neither a provider nor a cluster of {FILE_NAME}"),
@@ -92,14 +92,16 @@ pub(crate) fn main(verb: Verb, words: &[String]) -> Result<ExitCode> {
     }
     line.flags.extend_from_slice(typed);
     if let Some(project) = &project {
-        let path = project.path().display();
+        let path = project.file.path().display();
         line.flags.push(format!("--project-file={path}"));
     }
     if let Some(cluster) = choice.cluster {
         let name = &cluster.name;
         line.flags.push(format!("--project-cluster={name}"));
     }
-    let test = project.as_ref().and_then(|project| project.test.as_ref());
+    let test = project
+        .as_ref()
+        .and_then(|project| project.file.test.as_ref());
     if let Some(test) = test.filter(|_| verb == Verb::Run && command.is_empty()) {
         line.flags.push("--project-test".into());
         line.command = [&["--".to_owned()], test.command.as_slice()].concat();

@@ -137,7 +137,7 @@ impl Readiness<'_> {
     }
 
     async fn nodes(&self) -> Result<Vec<Node>> {
-        let collection = Resource::new("v1", "Node", "nodes", false).everywhere();
+        let collection = Resource::nodes().everywhere();
         Ok(self.kube.list(&collection, self.cx).await?.items)
     }
 

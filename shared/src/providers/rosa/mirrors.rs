@@ -61,7 +61,7 @@ pub(super) async fn set(
         return Ok(());
     }
     let kube = Kube::from_kubeconfig(access.kubeconfig.expose_secret(), cx).await?;
-    let collection = Resource::new("v1", "Node", "nodes", false).everywhere();
+    let collection = Resource::nodes().everywhere();
     let wanted = cluster.least_nodes().unwrap_or(1);
     let until_ready_without = async |outdated: Outdated| {
         // An API server that has not learnt of our user yet may still refuse it.

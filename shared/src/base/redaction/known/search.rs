@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::LONGEST;
 use super::index::{Index, Spelling};
+use crate::base::redaction::cursor::{at, before};
 use crate::base::redaction::escapes::{self, MOST_LAYERS};
-use crate::base::redaction::syntax::{self, Quote, at, before, skip, skip_back};
+use crate::base::redaction::syntax::{self, Quote, skip, skip_back};
 use crate::base::redaction::{Span, Window, encoded};
 
 /// The longest value, with every byte escaped twice.

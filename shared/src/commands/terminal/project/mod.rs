@@ -1,46 +1,32 @@
-//! The project file, which says once what a project's tests need. Each key of a cluster is a flag of `run`.
+//! A project and its clusters. Each key of a cluster is a flag of `run`.
 
-mod keys;
 pub(crate) mod schema;
-mod setup;
-mod steps;
-mod test;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use clap::{Arg, Command};
 use serde_json::{Map, Value};
 
+use super::project_file::keys::Setting;
+use super::project_file::{NO_CLUSTER, ProjectFile, Source};
 use super::providers::{self, ProviderCommands};
 use crate::base::error::{Error, Result};
-use crate::base::input::document::{self, Scalars};
-use crate::base::input::{self, KIB};
 use crate::base::output::{self, listed};
 use crate::commands::cli;
 use crate::lease::near_names;
-use keys::Setting;
-pub(crate) use steps::operator_of_image;
-pub(crate) use test::Test;
 
 pub(crate) const FILE_NAME: &str = "cluster-steps.yaml";
 const OTHER_SPELLING: &str = "cluster-steps.yml";
-const SIZE_LIMIT: usize = 256 * KIB;
-const TOP_KEYS: [&str; 3] = ["clusters", "setup", "test"];
-const NO_CLUSTER: &str = "it needs a cluster, as in clusters: {laptop: {provider: kind}}";
 /// The keys with which the commands other than `run` and `up` find a cluster.
 const LOGIN_KEYS: [&str; 3] = ["credentials", "region", "namespace"];
 
 pub(crate) struct Project {
-    source: Rc<Source>,
+    pub(crate) file: ProjectFile,
     /// In the file's order. Only a file that a pipeline's step was given may have none.
     pub(crate) clusters: Vec<ProjectCluster>,
-    pub(crate) test: Option<Test>,
-    /// The whole file. Its setup list is parsed when it is needed, so that a mistake in it does not keep anyone from
-    /// releasing a cluster.
-    tree: Value,
 }
 
 pub(crate) struct ProjectCluster {
@@ -48,56 +34,6 @@ pub(crate) struct ProjectCluster {
     pub(crate) name: String,
     pub(crate) provider: ProviderCommands,
     settings: Vec<Setting>,
-}
-
-/// The file as it was read.
-struct Source {
-    path: PathBuf,
-    text: String,
-}
-
-impl Source {
-    fn folder(&self) -> &Path {
-        output::folder_of(&self.path)
-    }
-
-    /// `keys` lead from the top of the file to what is wrong.
-    fn fault(&self, keys: &[&str], message: impl std::fmt::Display) -> Error {
-        Error::input(format!("{}: {message}", self.place(keys)))
-    }
-
-    fn place(&self, keys: &[&str]) -> String {
-        let line = document::line_of(&self.text, keys).unwrap_or(1);
-        format!("{}, line {line}", self.path.display())
-    }
-
-    /// What `keys` lead to, with its numbers and booleans as such and not as text.
-    fn resolved(&self, keys: &[&str]) -> Result<Value> {
-        let tree = document::parse(&self.text, Scalars::Resolved)?;
-        Ok(follow(&tree, keys).clone())
-    }
-
-    /// `keys` lead to `map`.
-    fn check_keys(&self, keys: &[&str], map: &Map<String, Value>, known: &[&str]) -> Result<()> {
-        match map.keys().find(|key| !known.contains(&key.as_str())) {
-            Some(key) => Err(self.unknown_key(&[keys, &[key.as_str()]].concat(), known)),
-            None => Ok(()),
-        }
-    }
-
-    fn unknown_key(&self, keys: &[&str], known: &[&str]) -> Error {
-        let known = known.iter().copied();
-        let key = keys.last().unwrap_or(&"");
-        let spelled_as_a_flag = key.trim_start_matches('-').to_lowercase().replace('_', "-");
-        let advice = near_names(&spelled_as_a_flag, known.clone());
-        let advice = advice.unwrap_or_else(|| format!("The keys here are {}.", listed(known)));
-        self.fault(keys, format!("there is no key {key:.80?}"))
-            .with_line(advice)
-    }
-}
-
-fn follow<'a>(tree: &'a Value, keys: &[&str]) -> &'a Value {
-    keys.iter().fold(tree, |tree, key| &tree[key])
 }
 
 impl Project {
@@ -115,46 +51,21 @@ impl Project {
         check_owner(&path, &here)?;
         let project = Self::read(&path)?;
         if project.clusters.is_empty() {
-            return Err(project.source.fault(&["clusters"], NO_CLUSTER));
+            return Err(project.file.source.fault(&["clusters"], NO_CLUSTER));
         }
         Ok(Some(project))
     }
 
-    /// A project file, or only its setup list.
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        Self::of_text(Self::text_of(path)?, path)
+        Self::of(ProjectFile::read(path)?)
     }
 
-    pub(crate) fn text_of(path: &Path) -> Result<String> {
-        input::read_file(path, SIZE_LIMIT)
-    }
-
-    /// `path` is what messages call it, and its folder is the project's.
-    pub(crate) fn of_text(text: String, path: &Path) -> Result<Self> {
-        let in_file = |error: Error| error.about(path.display());
-        input::within(text.len(), SIZE_LIMIT).map_err(in_file)?;
-        let tree = document::parse(&text, Scalars::AsTyped).map_err(in_file)?;
-        let source = Rc::new(Source {
-            path: path.into(),
-            text,
-        });
-        match &tree {
-            Value::Array(_) => {}
-            Value::Object(keys) => source.check_keys(&[], keys, &TOP_KEYS)?,
-            _ => return Err(source.fault(&[], format!("{NO_CLUSTER}, or a list of setup steps"))),
-        }
-        let entries = tree["clusters"].as_object().into_iter().flatten();
-        let clusters = entries.map(|(name, entry)| ProjectCluster::parse(&source, name, entry));
-        Ok(Self {
-            clusters: clusters.collect::<Result<_>>()?,
-            test: Test::parse(&source, &tree["test"])?,
-            source,
-            tree,
-        })
-    }
-
-    pub(crate) fn folder(&self) -> &Path {
-        self.source.folder()
+    pub(crate) fn of(file: ProjectFile) -> Result<Self> {
+        let entries = file.tree["clusters"].as_object().into_iter().flatten();
+        let clusters =
+            entries.map(|(name, entry)| ProjectCluster::parse(&file.source, name, entry));
+        let clusters = clusters.collect::<Result<_>>()?;
+        Ok(Self { file, clusters })
     }
 
     pub(crate) fn cluster(&self, name: &str) -> Result<&ProjectCluster> {
@@ -162,21 +73,10 @@ impl Project {
         found.ok_or_else(|| {
             let fault = format!(
                 "there is no cluster {name:.80?}; it has {}",
-                listed(self.cluster_names())
+                listed(self.file.cluster_names())
             );
-            self.source.fault(&["clusters"], fault)
+            self.file.source.fault(&["clusters"], fault)
         })
-    }
-
-    pub(super) fn cluster_names(&self) -> Vec<&str> {
-        self.clusters
-            .iter()
-            .map(|cluster| cluster.name.as_str())
-            .collect()
-    }
-
-    pub(super) fn path(&self) -> &Path {
-        &self.source.path
     }
 }
 

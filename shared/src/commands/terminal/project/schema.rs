@@ -3,8 +3,8 @@
 use clap::{Arg, Command};
 use serde_json::{Map, Value, json};
 
-use super::keys::{self, Shape};
-use super::steps::{self, StepKind};
+use crate::commands::terminal::project_file::keys::{self, Shape};
+use crate::commands::terminal::project_file::steps::{self, StepKind};
 use crate::commands::terminal::providers::{self, ProviderCommands};
 
 /// An editor takes a bare `4.20` or `3` for a number. We read it as it is typed.

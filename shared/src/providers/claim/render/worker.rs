@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use super::template;
 use crate::base::error::{Error, Result};
+use crate::base::process::own_program;
 
 const WORKER_VARIABLE: &str = "CLUSTER_STEPS_TEMPLATE_WORKER";
 const CPU_SECONDS: u64 = 2;
@@ -91,7 +92,7 @@ pub(super) fn render(template: &str, values: &Value) -> Result<Value> {
 }
 
 fn run_worker(job: &Job) -> io::Result<Output> {
-    let mut worker = Command::new(std::env::current_exe()?)
+    let mut worker = Command::new(own_program()?)
         .env(WORKER_VARIABLE, "1")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

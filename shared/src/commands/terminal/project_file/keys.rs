@@ -22,7 +22,7 @@ const ONLY_TYPED: [&str; 6] = [
 
 /// What a flag takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Switch,
     Text,
     Path,
@@ -34,7 +34,7 @@ pub(super) enum Shape {
     Repeated,
 }
 
-pub(super) fn shape_of(flag: &Arg) -> Shape {
+pub(crate) fn shape_of(flag: &Arg) -> Shape {
     let value_name = flag
         .get_value_names()
         .and_then(|names| names.first())
@@ -51,7 +51,7 @@ pub(super) fn shape_of(flag: &Arg) -> Shape {
 }
 
 /// The flags of `command` that are keys too, each with its name.
-pub(super) fn of(command: &Command) -> impl Iterator<Item = (&str, &Arg)> {
+pub(crate) fn of(command: &Command) -> impl Iterator<Item = (&str, &Arg)> {
     let is_key = |(name, flag): &(&str, &Arg)| {
         !flag.is_hide_set() && !ONLY_TYPED.contains(name) && *name != "verbose"
     };
@@ -60,22 +60,22 @@ pub(super) fn of(command: &Command) -> impl Iterator<Item = (&str, &Arg)> {
     named.filter(is_key)
 }
 
-pub(super) struct Setting {
-    pub(super) key: String,
+pub(crate) struct Setting {
+    pub(crate) key: String,
     /// One for each time that the flag is given.
-    pub(super) values: Vec<String>,
+    pub(crate) values: Vec<String>,
     /// The file that it reads.
-    pub(super) input_file: Option<PathBuf>,
+    pub(crate) input_file: Option<PathBuf>,
 }
 
 impl Setting {
-    pub(super) fn as_flags(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn as_flags(&self) -> impl Iterator<Item = String> {
         let flag = |value| format!("--{}={value}", self.key);
         self.values.iter().map(flag)
     }
 
     /// `place` is the keys that lead to `value`.
-    pub(super) fn parse(
+    pub(in crate::commands::terminal) fn parse(
         source: &Source,
         place: &[&str],
         value: &Value,

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::keys::Setting;
 use super::steps::{self, Given, StepKind};
-use super::{Project, Source, follow};
+use super::{ProjectFile, Source, follow};
 use crate::base::error::{Error, Result};
 use crate::base::output::listed;
 use crate::clients::registry::RegistryAccess;
@@ -14,7 +14,7 @@ use crate::setup::{Origin, Step};
 const LIMIT: &str = "clusters";
 const MOST_STEPS: usize = 200;
 
-impl Project {
+impl ProjectFile {
     /// The keys that lead to the setup list: none if it is the whole file.
     fn setup_place(&self) -> &'static [&'static str] {
         if self.tree.is_array() {

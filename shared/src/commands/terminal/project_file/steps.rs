@@ -17,15 +17,15 @@ use crate::commands::flags::install::InstallFlags;
 use crate::setup::awaited::Awaited;
 use crate::setup::{Action, Apply, ImageCheck, Origin, PullLogins, Step, Target, Wait};
 
-pub(super) const APPLY: &str = "apply";
+pub(crate) const APPLY: &str = "apply";
 pub(super) const FROM: &str = "from";
 
 #[derive(Clone, Copy)]
-pub(super) struct StepKind {
-    pub(super) name: &'static str,
+pub(crate) struct StepKind {
+    pub(crate) name: &'static str,
     /// The key that a bare value stands for.
-    pub(super) main_key: &'static str,
-    pub(super) definition: fn() -> Command,
+    pub(crate) main_key: &'static str,
+    pub(crate) definition: fn() -> Command,
     pub(super) build: fn(Given<'_>) -> Result<(Span, Action)>,
 }
 
@@ -67,7 +67,7 @@ impl StepKind {
     }
 }
 
-pub(super) fn all() -> [StepKind; 6] {
+pub(crate) fn all() -> [StepKind; 6] {
     [
         StepKind::of::<OperatorKeys>("operator", "image"),
         StepKind::of::<ApplyKeys>(APPLY, FROM),
