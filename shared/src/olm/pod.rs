@@ -3,7 +3,8 @@
 use serde::Deserialize;
 
 use crate::base::json::null_as_empty;
-use crate::clients::k8s::{Conditions, Metadata};
+use crate::clients::k8s::Metadata;
+use crate::clients::k8s::pod_status::{ContainerStatus, Exit, PodStatus};
 
 /// OLM's label on a catalog's pod.
 const CATALOG_LABEL: &str = "olm.catalogSource";
@@ -21,7 +22,7 @@ const PULL_REASONS: [&str; 4] = [
 pub(crate) struct Pod {
     pub(crate) metadata: Metadata,
     spec: Spec,
-    status: Status,
+    status: PodStatus,
 }
 
 #[derive(Deserialize)]
@@ -38,93 +39,34 @@ struct Container {
     image: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Status {
-    phase: Option<String>,
-    #[serde(rename = "podIP")]
-    ip: Option<String>,
-    #[serde(default)]
-    conditions: Conditions,
-    #[serde(default, deserialize_with = "null_as_empty")]
-    init_container_statuses: Vec<ContainerStatus>,
-    #[serde(default, deserialize_with = "null_as_empty")]
-    container_statuses: Vec<ContainerStatus>,
+/// How a container last ended, unless it runs again.
+fn last_exit(container: &ContainerStatus) -> Option<&Exit> {
+    if container.state.waiting.is_some() {
+        return container.last_state.terminated.as_ref();
+    }
+    container.state.terminated.as_ref()
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct ContainerStatus {
-    pub(super) name: String,
-    #[serde(rename = "imageID")]
-    image_id: Option<String>,
-    restart_count: u32,
-    state: Option<State>,
-    last_state: Option<State>,
+/// The kubelet's words, while it cannot pull the image.
+fn pull_error(container: &ContainerStatus) -> Option<&str> {
+    let is_pull = PULL_REASONS.contains(&container.waiting_reason()?);
+    is_pull.then(|| container.waiting_message().unwrap_or_default())
 }
 
-#[derive(Deserialize)]
-struct State {
-    waiting: Option<Waiting>,
-    terminated: Option<Exit>,
-}
-
-#[derive(Deserialize)]
-struct Waiting {
-    reason: Option<String>,
-    message: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Exit {
-    pub(super) exit_code: i32,
-    pub(super) reason: Option<String>,
-    pub(super) message: Option<String>,
-}
-
-impl ContainerStatus {
-    fn waiting(&self) -> Option<&Waiting> {
-        self.state.as_ref()?.waiting.as_ref()
+/// Whether its image has no program that keeps running.
+fn has_nothing_to_run(container: &ContainerStatus) -> bool {
+    let waiting_message = container.waiting_message().unwrap_or_default();
+    let says = |words| waiting_message.contains(words);
+    let is_missing = says("executable file") || (says("exec") && says("no such file"));
+    if is_missing || says("no command specified") {
+        return true;
     }
-
-    fn waiting_reason(&self) -> Option<&str> {
-        self.waiting()?.reason.as_deref()
-    }
-
-    fn waiting_message(&self) -> &str {
-        let message = self.waiting().and_then(|state| state.message.as_deref());
-        message.unwrap_or_default()
-    }
-
-    /// How it last ended, unless it runs again.
-    fn exit(&self) -> Option<&Exit> {
-        if self.waiting().is_some() {
-            return self.last_state.as_ref()?.terminated.as_ref();
-        }
-        self.state.as_ref()?.terminated.as_ref()
-    }
-
-    /// The kubelet's words, while it cannot pull the image.
-    fn pull_error(&self) -> Option<&str> {
-        let is_pull = PULL_REASONS.contains(&self.waiting_reason()?);
-        is_pull.then(|| self.waiting_message())
-    }
-
-    /// Whether its image has no program that keeps running.
-    fn has_nothing_to_run(&self) -> bool {
-        let says = |words| self.waiting_message().contains(words);
-        let is_missing = says("executable file") || (says("exec") && says("no such file"));
-        if is_missing || says("no command specified") {
-            return true;
-        }
-        self.exit().is_some_and(|exit| {
-            let message = exit.message.as_deref().unwrap_or_default();
-            [0, 126, 127].contains(&exit.exit_code)
-                || exit.reason.as_deref() == Some("StartError")
-                || message.to_lowercase().contains("exec format error")
-        })
-    }
+    last_exit(container).is_some_and(|exit| {
+        let message = exit.message.as_deref().unwrap_or_default();
+        [0, 126, 127].contains(&exit.exit_code)
+            || exit.reason.as_deref() == Some("StartError")
+            || message.to_lowercase().contains("exec format error")
+    })
 }
 
 impl Pod {
@@ -176,7 +118,7 @@ impl Pod {
         let mut containers = self.status.container_statuses.iter();
         self.metadata.label(CATALOG_LABEL).is_some()
             && !self.has_init_container("extract-content")
-            && containers.any(ContainerStatus::has_nothing_to_run)
+            && containers.any(has_nothing_to_run)
     }
 
     pub(super) fn revision(&self) -> Option<&str> {
@@ -200,11 +142,6 @@ impl Pod {
             .chain(&self.spec.containers)
     }
 
-    fn containers(&self) -> impl Iterator<Item = &ContainerStatus> {
-        let init = self.status.init_container_statuses.iter();
-        init.chain(&self.status.container_statuses)
-    }
-
     pub(super) fn images(&self) -> impl Iterator<Item = &str> {
         self.specs().filter_map(|spec| spec.image.as_deref())
     }
@@ -212,7 +149,7 @@ impl Pod {
     /// Each container's image, with the ID that its node reports once it has pulled it.
     pub(crate) fn pulled_images(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
         self.specs().map(move |spec| {
-            let status = self.containers().find(|status| status.name == spec.name);
+            let status = self.status.containers().find(|it| it.name == spec.name);
             let id = status.and_then(|status| status.image_id.as_deref());
             let image = spec.image.as_deref().unwrap_or_default();
             (image, id.filter(|id| !id.is_empty()))
@@ -221,21 +158,22 @@ impl Pod {
 
     /// Each image that the kubelet cannot pull, with its words.
     pub(super) fn pull_errors(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.containers().filter_map(|container| {
+        self.status.containers().filter_map(|container| {
             let spec = self.specs().find(|spec| spec.name == container.name)?;
-            spec.image.as_deref().zip(container.pull_error())
+            spec.image.as_deref().zip(pull_error(container))
         })
     }
 
     pub(super) fn restarts(&self) -> u32 {
-        self.containers().map(|status| status.restart_count).sum()
+        let containers = self.status.containers();
+        containers.map(|status| status.restart_count).sum()
     }
 
     /// A container that has ended at least twice and is down. One crash alone is not a loop.
     pub(super) fn crashing_container(&self) -> Option<(&ContainerStatus, &Exit)> {
         let init_count = self.status.init_container_statuses.len();
-        for (position, container) in self.containers().enumerate() {
-            let Some(exit) = container.exit() else {
+        for (position, container) in self.status.containers().enumerate() {
+            let Some(exit) = last_exit(container) else {
                 continue;
             };
             let has_done_its_job = position < init_count && exit.exit_code == 0;
@@ -252,11 +190,12 @@ impl Pod {
         if let Some(condition) = scheduled.filter(|condition| condition.is_false()) {
             return Some(condition.to_string());
         }
-        for container in self.containers() {
+        for container in self.status.containers() {
             if let Some(reason) = container.waiting_reason()
-                && !container.waiting_message().is_empty()
+                && let Some(message) = container.waiting_message()
+                && !message.is_empty()
             {
-                return Some(format!("{reason}: {}", container.waiting_message()));
+                return Some(format!("{reason}: {message}"));
             }
         }
         None

@@ -1,7 +1,6 @@
 //! What a cluster makes in its VPC: load balancers, target groups, security groups and volumes.
 
-use std::fmt::{self, Display};
-
+use derive_more::Display;
 use serde::Deserialize;
 
 use super::Service::{ClassicElb, Ec2, Elb};
@@ -12,13 +11,18 @@ use crate::base::error::{Result, none_if_404};
 /// What `DescribeTags` takes at once.
 const TAG_BATCH: usize = 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 pub(crate) enum ResourceKind {
     /// A network or an application load balancer.
+    #[display("load balancer")]
     LoadBalancer,
+    #[display("classic load balancer")]
     ClassicLoadBalancer,
+    #[display("target group")]
     TargetGroup,
+    #[display("security group")]
     SecurityGroup,
+    #[display("volume")]
     Volume,
 }
 
@@ -42,18 +46,6 @@ impl ResourceKind {
             Self::SecurityGroup => "ec2:DescribeSecurityGroups",
             Self::Volume => "ec2:DescribeVolumes",
         }
-    }
-}
-
-impl Display for ResourceKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::LoadBalancer => "load balancer",
-            Self::ClassicLoadBalancer => "classic load balancer",
-            Self::TargetGroup => "target group",
-            Self::SecurityGroup => "security group",
-            Self::Volume => "volume",
-        })
     }
 }
 

@@ -11,6 +11,7 @@ pub(crate) mod kubeconfig_file;
 pub(crate) mod login_line;
 pub(crate) mod marked_context;
 mod object;
+pub(crate) mod pod_status;
 pub(crate) mod runs;
 pub(crate) mod secret;
 mod selection;

@@ -1,8 +1,8 @@
 //! A cluster as OCM describes it. A listing holds clusters of every product and cloud, so most parts are optional.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
 
+use derive_more::Display;
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -28,8 +28,9 @@ pub(crate) struct Cluster {
     aws: Option<AwsSettings>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, Display)]
 #[serde(rename_all = "lowercase")]
+#[display(rename_all = "lowercase")]
 pub(crate) enum ClusterState {
     Ready,
     Error,
@@ -37,17 +38,6 @@ pub(crate) enum ClusterState {
     /// On its way, such as `waiting` and `installing`, or a state that is newer than this program.
     #[serde(untagged)]
     Other(String),
-}
-
-impl Display for ClusterState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Ready => "ready",
-            Self::Error => "error",
-            Self::Uninstalling => "uninstalling",
-            Self::Other(state) => state,
-        })
-    }
 }
 
 /// Any field may be absent, and the texts may be empty.

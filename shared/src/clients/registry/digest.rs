@@ -1,13 +1,13 @@
 //! The hash that names a blob or a manifest.
 
-use std::fmt;
 use std::str::FromStr;
 
+use derive_more::Display;
 use ring::digest::{self, SHA256, SHA512};
 use serde::{Deserialize, Serialize};
 
 /// Such as `sha256:` and 64 hexadecimal digits.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, Display)]
 #[serde(try_from = "String")]
 pub(crate) struct Digest(String);
 
@@ -42,12 +42,6 @@ impl TryFrom<String> for Digest {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

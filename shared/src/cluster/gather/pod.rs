@@ -1,13 +1,13 @@
 //! The parts of a Pod that say whether it is well, and which logs it has.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use super::container_log::ContainerLog;
 use super::finding::{Finding, Rank, Subject};
 use super::last_words;
 use crate::base::json::null_as_empty;
-use crate::clients::k8s::{Condition, Conditions};
+use crate::clients::k8s::Condition;
+use crate::clients::k8s::pod_status::{ContainerStatus, Exit, PodStatus};
 
 #[derive(Deserialize)]
 pub(super) struct Pod {
@@ -22,99 +22,49 @@ struct PodName {
     name: String,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct PodStatus {
-    phase: Option<String>,
-    reason: Option<String>,
-    message: Option<String>,
-    #[serde(default)]
-    conditions: Conditions,
-    #[serde(default, deserialize_with = "null_as_empty")]
-    init_container_statuses: Vec<ContainerStatus>,
-    #[serde(default, deserialize_with = "null_as_empty")]
-    container_statuses: Vec<ContainerStatus>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ContainerStatus {
-    name: String,
-    state: Option<ContainerState>,
-    last_state: Option<ContainerState>,
-}
-
-#[derive(Deserialize)]
-struct ContainerState {
-    waiting: Option<StateDetail>,
-    running: Option<IgnoredAny>,
-    terminated: Option<StateDetail>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct StateDetail {
-    reason: Option<String>,
-    message: Option<String>,
-    exit_code: Option<i32>,
-}
-
 /// The reasons for which a container waits on any cluster.
 const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
 
-impl ContainerState {
-    fn has_run(&self) -> bool {
-        self.running.is_some() || self.terminated.is_some()
-    }
-
-    fn reason(&self) -> Option<&str> {
-        let detail = self.waiting.as_ref().or(self.terminated.as_ref())?;
-        let reason = detail.reason.as_deref();
-        reason.filter(|reason| *reason != "Completed")
-    }
-
-    fn failure(&self) -> Option<&StateDetail> {
-        let exit = self.terminated.as_ref();
-        exit.filter(|exit| exit.exit_code.is_some_and(|code| code != 0))
-    }
+/// Why a container waits, or why it has ended before its work was done.
+fn reason_of(container: &ContainerStatus) -> Option<&str> {
+    let exit = container.state.terminated.as_ref();
+    let reason = container
+        .waiting_reason()
+        .or_else(|| exit?.reason.as_deref());
+    reason.filter(|reason| *reason != "Completed")
 }
 
-impl ContainerStatus {
-    fn reason(&self) -> Option<&str> {
-        self.state.as_ref()?.reason()
-    }
+fn has_fault(container: &ContainerStatus) -> bool {
+    reason_of(container).is_some_and(|reason| !STARTING.contains(&reason))
+}
 
-    fn has_fault(&self) -> bool {
-        let reason = self.reason();
-        reason.is_some_and(|reason| !STARTING.contains(&reason))
-    }
+/// Its latest run that failed, and whether that was before a restart. A later success makes up for it.
+fn failure_of(container: &ContainerStatus) -> Option<(&Exit, bool)> {
+    let (exit, is_previous) = match &container.state.terminated {
+        Some(exit) => (exit, false),
+        None => (container.last_state.terminated.as_ref()?, true),
+    };
+    (exit.exit_code != 0).then_some((exit, is_previous))
+}
 
-    /// Its latest run that failed, and whether that was before a restart. A later success makes up for it.
-    fn failure(&self) -> Option<(&StateDetail, bool)> {
-        match &self.state {
-            Some(state) if state.terminated.is_some() => Some((state.failure()?, false)),
-            _ => Some((self.last_state.as_ref()?.failure()?, true)),
-        }
+/// Why it cannot start, or how it ended.
+fn detail_of(container: &ContainerStatus) -> Option<String> {
+    let failure = failure_of(container);
+    if let Some(message) = container.waiting_message()
+        && (reason_of(container) != Some("CrashLoopBackOff") || failure.is_none())
+    {
+        return Some(message.into());
     }
-
-    /// Why it cannot start, or how it ended.
-    fn detail(&self) -> Option<String> {
-        let waiting = self.state.as_ref().and_then(|it| it.waiting.as_ref());
-        if let Some(message) = waiting.and_then(|waiting| waiting.message.as_deref())
-            && (self.reason() != Some("CrashLoopBackOff") || self.failure().is_none())
-        {
-            return Some(message.into());
-        }
-        let (exit, _) = self.failure()?;
-        let mut detail = format!("container {} exited with {}", self.name, exit.exit_code?);
-        if let Some(reason) = exit.reason.as_ref().filter(|reason| *reason != "Error") {
-            detail += &format!(" ({reason})");
-        }
-        if let Some(message) = &exit.message {
-            detail += &format!(": {}", last_words::gist(message));
-        }
-        Some(detail)
+    let (exit, _) = failure?;
+    let (name, code) = (&container.name, exit.exit_code);
+    let mut detail = format!("container {name} exited with {code}");
+    if let Some(reason) = exit.reason.as_ref().filter(|reason| *reason != "Error") {
+        detail += &format!(" ({reason})");
     }
+    if let Some(message) = &exit.message {
+        detail += &format!(": {}", last_words::gist(message));
+    }
+    Some(detail)
 }
 
 /// Whether a namespace belongs to Kubernetes or OpenShift, and so not to a test.
@@ -128,17 +78,12 @@ impl Pod {
         &self.metadata.namespace
     }
 
-    fn containers(&self) -> impl Iterator<Item = &ContainerStatus> {
-        let init_containers = self.status.init_container_statuses.iter();
-        init_containers.chain(&self.status.container_statuses)
-    }
-
     fn phase(&self) -> &str {
         self.status.phase.as_deref().unwrap_or("Unknown")
     }
 
     fn crashed_container(&self) -> Option<&ContainerStatus> {
-        self.containers().find(|it| it.failure().is_some())
+        self.status.containers().find(|it| failure_of(it).is_some())
     }
 
     /// What is wrong with it, or `None` if it is ready or has succeeded.
@@ -147,17 +92,17 @@ impl Pod {
         if phase == "Succeeded" || (phase == "Running" && status.conditions.is_true("Ready")) {
             return None;
         }
-        let faulty = self.containers().find(|container| container.has_fault());
+        let faulty = status.containers().find(|container| has_fault(container));
         let culprit = faulty.or_else(|| self.crashed_container());
         let scheduling = status.conditions.get("PodScheduled");
         let unschedulable = scheduling.and_then(Condition::message);
         let reason = (status.reason.as_deref())
-            .or(culprit.and_then(ContainerStatus::reason))
+            .or(culprit.and_then(reason_of))
             .or(unschedulable)
-            .or(self.containers().find_map(ContainerStatus::reason))
+            .or(status.containers().find_map(reason_of))
             .unwrap_or("not ready");
         let mut state = format!("{phase}, {reason}");
-        if let Some(detail) = status.message.clone().or_else(|| culprit?.detail()) {
+        if let Some(detail) = status.message.clone().or_else(|| detail_of(culprit?)) {
             state += &format!(": {detail}");
         }
         let rank = if phase == "Failed" {
@@ -176,14 +121,14 @@ impl Pod {
             return None;
         }
         let container = self.crashed_container()?;
-        let state = format!("ready now, but {}", container.detail()?);
+        let state = format!("ready now, but {}", detail_of(container)?);
         Some(self.finding(Rank::EarlierCrash, &state, Some(container)))
     }
 
     fn finding(&self, rank: Rank, state: &str, culprit: Option<&ContainerStatus>) -> Finding {
         let PodName { namespace, name } = &self.metadata;
         let failed_run = culprit.and_then(|container| {
-            let (_, is_previous) = container.failure()?;
+            let (_, is_previous) = failure_of(container)?;
             Some(self.log(container, is_previous))
         });
         Finding {
@@ -205,9 +150,9 @@ impl Pod {
 
     pub(super) fn logs(&self) -> Vec<ContainerLog> {
         let mut logs = Vec::new();
-        for container in self.containers() {
+        for container in self.status.containers() {
             for (state, is_previous) in [(&container.state, false), (&container.last_state, true)] {
-                if state.as_ref().is_some_and(ContainerState::has_run) {
+                if state.running.is_some() || state.terminated.is_some() {
                     logs.push(self.log(container, is_previous));
                 }
             }
