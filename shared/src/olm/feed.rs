@@ -2,61 +2,28 @@
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
-use std::time::Duration;
 
 use futures::future::{self, FutureExt};
-use tokio::time::Instant;
 
 use super::goal::{GLOBAL_NAMESPACE, Goal};
 use super::objects::{CatalogSource, Csv, InstallPlan, Job, Object, OperatorGroup, Subscription};
 use super::observation::Observation;
 use super::pod::Pod;
 use crate::base::context::Context;
-use crate::base::error::{Error, Kind, Result};
+use crate::base::error::{Kind, Result};
 use crate::base::retry::FaultLog;
-use crate::clients::k8s::{Kube, Snapshot, Watch, WatchMode};
-
-/// A new admin's rights take a moment to spread. After this long a refusal is the answer.
-const REFUSAL_LIMIT: Duration = Duration::from_secs(20);
+use crate::clients::k8s::{Kube, Sight, Update, Watch, WatchMode};
 
 /// One kind in one namespace.
 struct Feed<T> {
     watch: Watch<T>,
-    /// `None` while we cannot see the objects.
-    objects: Option<Snapshot<T>>,
-    refused_since: Option<Instant>,
+    sight: Sight<T>,
 }
 
 impl<T: Object> Feed<T> {
     async fn next(&mut self) -> Update {
-        let error = match self.watch.next().await {
-            Ok(snapshot) => {
-                // After a list, watching may still be forbidden.
-                if self.objects.replace(snapshot).is_some() {
-                    self.refused_since = None;
-                }
-                return Update::Changed;
-            }
-            Err(error) => error,
-        };
-        self.objects = None;
-        if error.kind != Kind::Denied && !error.has_status(404) {
-            self.refused_since = None;
-            return Update::Lost(error);
-        }
-        let since = self.refused_since.get_or_insert_with(Instant::now);
-        if since.elapsed() > REFUSAL_LIMIT {
-            Update::Refused(error)
-        } else {
-            Update::Lost(error)
-        }
+        self.sight.record(self.watch.next().await)
     }
-}
-
-enum Update {
-    Changed,
-    Lost(Error),
-    Refused(Error),
 }
 
 /// One kind in several namespaces.
@@ -71,8 +38,7 @@ impl<T: Object> Feeds<T> {
             }
             Feed {
                 watch: Watch::new(kube, collection, WatchMode::Primary, cx),
-                objects: None,
-                refused_since: None,
+                sight: Sight::new(|error| error.kind == Kind::Denied || error.has_status(404)),
             }
         };
         Self(namespaces.iter().map(feed).collect())
@@ -89,7 +55,7 @@ impl<T: Object> Feeds<T> {
     fn objects(&self) -> Option<Vec<Rc<T>>> {
         let mut all = Vec::new();
         for feed in &self.0 {
-            all.extend(feed.objects.as_ref()?.values().cloned());
+            all.extend(feed.sight.objects.as_ref()?.values().cloned());
         }
         Some(all)
     }
@@ -140,7 +106,7 @@ impl Watches {
             update = self.pods.next() => update,
         };
         match update {
-            Update::Changed => {}
+            Update::Connected | Update::Changed => {}
             Update::Lost(error) => self.faults.report(&error),
             Update::Refused(error) => return Err(error),
         }

@@ -15,6 +15,7 @@ pub(crate) mod pod_status;
 pub(crate) mod runs;
 pub(crate) mod secret;
 mod selection;
+mod sight;
 mod watch;
 
 pub(crate) use client::{Kube, List};
@@ -22,4 +23,5 @@ pub(crate) use collection::{Collection, Resource};
 pub(crate) use config::KubeSource;
 pub(crate) use follow::Follower;
 pub(crate) use object::{Condition, Conditions, Metadata, authored_metadata, owner_reference};
+pub(crate) use sight::{Sight, Update};
 pub(crate) use watch::{Snapshot, Watch, WatchMode};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
-use super::feed::{Feed, Update};
+use super::feed::Feed;
 use super::history::History;
 use super::objects::{NodeStatus, OperatorStatus, VersionStatus};
 use super::{ClusterOperator, ClusterVersion, Node, Policy, credit, view};
@@ -13,7 +13,7 @@ use crate::base::error::{Error, Kind, Result};
 use crate::base::input::Span;
 use crate::base::output::log;
 use crate::base::retry::FaultLog;
-use crate::clients::k8s::{Kube, WatchMode};
+use crate::clients::k8s::{Kube, Update, WatchMode};
 
 /// A fresh read may be just ahead of the watch, so it gets a few tries to agree.
 const MOST_DISAGREEMENTS: u32 = 5;
@@ -110,7 +110,7 @@ impl<'a> Monitor<'a> {
                 log::set_table(Vec::new());
                 self.faults.report(&error);
             }
-            Update::Forbidden(error) => {
+            Update::Refused(error) => {
                 return Err(error.with_line("The kubeconfig's user needs to list and watch it."));
             }
         }
