@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::clients::k8s::secret::{self, OPAQUE, Secret, Write};
 use crate::clients::k8s::{Kube, Resource};
 
@@ -20,7 +20,7 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub(crate) async fn matching(kube: &Kube, selector: &str, cx: &Context) -> Result<Vec<Secret>> {
     let namespace = kube.namespace();
     let secrets = secret::inside(namespace).labelled(selector);
-    let list = retry(Schedule::backoff(), async || kube.list(&secrets, cx).await).await?;
+    let list = with_backoff(async || kube.list(&secrets, cx).await).await?;
     if list.items.is_empty() {
         tracing::warn!("no Secret in namespace {namespace} matches {selector}");
     }
@@ -81,7 +81,7 @@ fn copy_of(original: &Secret) -> NewSecret {
 pub(crate) async fn ensure_namespace(kube: &Kube, name: &str, cx: &Context) -> Result<()> {
     let namespaces = Resource::new("v1", "Namespace", "namespaces", false).everywhere();
     let namespace = json!({"metadata": {"name": name}});
-    retry(Schedule::backoff(), async || {
+    with_backoff(async || {
         let existing = kube.get::<IgnoredAny>(&namespaces.item(name), cx).await;
         if none_if_404(existing)?.is_some() {
             return Ok(());

@@ -15,7 +15,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
 use crate::base::output::one_line;
 use crate::base::redaction::Redactor;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::clients::k8s::{Collection, Kube, Metadata};
 
 const LOG_LINES: usize = 15;
@@ -47,20 +47,17 @@ pub(super) struct Api<'a> {
 impl Api<'_> {
     async fn send(self, method: Method, path: &str, body: &Value) -> Result<()> {
         let attempt = async || self.kube.send(method.clone(), path, body, self.cx).await;
-        retry::<IgnoredAny>(Schedule::backoff(), attempt).await?;
+        with_backoff::<IgnoredAny>(attempt).await?;
         Ok(())
     }
 
     pub(super) async fn get<T: DeserializeOwned>(self, path: &str) -> Result<T> {
-        retry(Schedule::backoff(), async || {
-            self.kube.get(path, self.cx).await
-        })
-        .await
+        with_backoff(async || self.kube.get(path, self.cx).await).await
     }
 
     pub(super) async fn list<T: DeserializeOwned>(self, objects: &Collection) -> Result<Vec<T>> {
         let attempt = async || self.kube.list(objects, self.cx).await;
-        Ok(retry(Schedule::backoff(), attempt).await?.items)
+        Ok(with_backoff(attempt).await?.items)
     }
 
     /// Returns false if there is an object of that name, which it leaves as it is.

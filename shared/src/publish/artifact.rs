@@ -14,7 +14,7 @@ use super::merge;
 use super::receipts::{self, PushId, Receipt, Receipts, State};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::{Schedule, with_backoff};
 use crate::clients::registry::manifest::OCI_MANIFEST;
 use crate::clients::registry::{
     Descriptor, ImageManifest, Manifest, Reference, Repository, measure,
@@ -97,7 +97,7 @@ impl Artifact<'_> {
             read: [(id, receipt.clone())].into(),
             has_waited: false,
         };
-        let outcome = retry(Schedule::backoff(), async || {
+        let outcome = with_backoff(async || {
             while !self.is_whole_or_mend(&mut push, cx).await? {}
             Ok(())
         })

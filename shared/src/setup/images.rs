@@ -11,7 +11,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::input::Namespace;
 use crate::base::output::listed;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::catalog::snapshot::{self, Component};
 use crate::catalog::{Digests, ImageSource, Images};
 use crate::clients::k8s::{Kube, Resource};
@@ -137,7 +137,7 @@ impl Comparison {
     ) -> Result<BTreeMap<Running, String>> {
         let collection = Resource::pods().inside(namespace);
         let except = &self.check.except;
-        retry(Schedule::backoff(), async || {
+        with_backoff(async || {
             let pods = kube.list::<Pod>(&collection, cx).await?;
             let mut images = BTreeMap::new();
             for pod in pods.items.iter().filter(|pod| pod.is_at_work()) {

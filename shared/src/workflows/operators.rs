@@ -6,7 +6,7 @@ use super::results::{CONSOLE_URL, Results};
 use crate::base::context::Context;
 use crate::base::error::{Kind, Result, none_if_404};
 use crate::base::input::Span;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::clients::k8s::Kube;
 use crate::cluster::health::{self, Policy};
 
@@ -45,7 +45,7 @@ impl OperatorWait {
 }
 
 async fn is_openshift(kube: &Kube, cx: &Context) -> Result<bool> {
-    let asking = retry(Schedule::backoff(), async || {
+    let asking = with_backoff(async || {
         kube.get::<IgnoredAny>("/apis/config.openshift.io/v1", cx)
             .await
     });

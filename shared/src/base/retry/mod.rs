@@ -39,6 +39,11 @@ pub(crate) async fn retry<T>(
     }
 }
 
+/// [`retry`] on the usual schedule for faults.
+pub(crate) async fn with_backoff<T>(attempt: impl AsyncFnMut() -> Result<T>) -> Result<T> {
+    retry(Schedule::backoff(), attempt).await
+}
+
 /// Warns of a fault once, however often it repeats.
 #[derive(Default)]
 pub(crate) struct FaultLog {

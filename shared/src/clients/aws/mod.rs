@@ -21,7 +21,7 @@ use self::xml::{Page, Part};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
 use crate::base::http;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 
 pub(crate) use ec2::{RouteTable, Subnet};
 pub(crate) use iam::OidcProvider;
@@ -167,7 +167,7 @@ impl Aws {
                 keys.signed_post(&self.http, &url, call.service.name(), region, call.body())?;
             http::send(&server, request, cx).await
         };
-        retry(Schedule::backoff(), async || {
+        with_backoff(async || {
             let mut reply = exchange().await?;
             if self.keys.forget_if_expired(&reply).await {
                 reply = exchange().await?;

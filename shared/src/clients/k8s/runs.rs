@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{Conditions, Kube, Metadata, Resource};
 use crate::base::context::Context;
 use crate::base::error::Result;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum RunKind {
@@ -88,7 +88,7 @@ pub(crate) async fn find(
     cx: &Context,
 ) -> Result<Option<TektonRun>> {
     let attempt = async || list(kube, kind, name, cx).await;
-    let listed = retry(Schedule::backoff(), attempt).await?;
+    let listed = with_backoff(attempt).await?;
     Ok(listed.into_iter().find(|run| run.metadata.uid == uid))
 }
 

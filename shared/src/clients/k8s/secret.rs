@@ -14,7 +14,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
 use crate::base::json::null_as_empty;
 use crate::base::output::listed;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 
 pub(crate) const KUBECONFIG: &str = "kubeconfig";
 /// The type of a Secret that names none.
@@ -81,7 +81,7 @@ pub(crate) fn of_cluster(cluster_name: &str) -> String {
 
 pub(crate) async fn read(kube: &Kube, namespace: &str, name: &str, cx: &Context) -> Result<Secret> {
     let path = inside(namespace).item(name);
-    match retry(Schedule::backoff(), async || kube.get(&path, cx).await).await {
+    match with_backoff(async || kube.get(&path, cx).await).await {
         Err(error) if error.has_status(404) => Err(error.with_line(format!(
             "Check the name, and that {namespace} is its namespace."
         ))),
@@ -123,7 +123,7 @@ pub(crate) async fn put(
             format!("{item}?dryRun=All"),
         ),
     };
-    retry(Schedule::backoff(), async || {
+    with_backoff(async || {
         match kube
             .send::<Secret>(Method::POST, &create_url, secret, cx)
             .await

@@ -29,7 +29,7 @@ use crate::base::clock::ServerClock;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::http::{self as web, Reply};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 
 pub(crate) use accounts::{Identity, SubscriptionStatus};
 pub(crate) use catalog::{CredentialRequest, Networks, Version};
@@ -197,10 +197,7 @@ impl Ocm {
         query: &Query<'_>,
         cx: &Context,
     ) -> Result<T> {
-        retry(Schedule::backoff(), async || {
-            self.get_once(path, query, cx).await
-        })
-        .await
+        with_backoff(async || self.get_once(path, query, cx).await).await
     }
 
     /// Every item, or an error: callers delete things for being absent from a list.

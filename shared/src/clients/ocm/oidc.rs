@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Ocm, SERVER, segment};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 
 #[derive(Deserialize)]
 pub(crate) struct OidcConfig {
@@ -50,7 +50,7 @@ impl Ocm {
 
     pub(crate) async fn oidc_thumbprint(&self, config_id: &str, cx: &Context) -> Result<String> {
         let question = json!({"oidc_config_id": config_id});
-        let answer: Thumbprint = retry(Schedule::backoff(), async || {
+        let answer: Thumbprint = with_backoff(async || {
             self.post("/aws_inquiries/oidc_thumbprint", &[], &question, cx)
                 .await
         })

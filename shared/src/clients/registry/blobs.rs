@@ -15,7 +15,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::http as web;
 use crate::base::output::log;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 
 /// A blob as it arrives. Reading blocks.
 pub(crate) struct BlobReader {
@@ -52,7 +52,7 @@ impl Repository {
         content: &dyn Content,
         cx: &Context,
     ) -> Result<()> {
-        retry(Schedule::backoff(), async || {
+        with_backoff(async || {
             if self.has_blob(blob, cx).await? {
                 return Ok(());
             }
@@ -147,7 +147,7 @@ impl Repository {
         let request = Request::new(Method::GET, self.url(&format!("blobs/{}", blob.digest))?);
         let mut hasher = blob.digest.hasher();
         let mut received = 0;
-        retry(Schedule::backoff(), async || {
+        with_backoff(async || {
             let mut response = self.send(&request, cx).await?;
             // Not every registry serves ranges, so a second try starts over and skips what we have.
             let mut to_skip = received;

@@ -34,7 +34,7 @@ use self::transport::Request;
 use crate::base::context::{Context, named_file};
 use crate::base::error::{Error, Result, none_if_404};
 use crate::base::http as web;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::{Schedule, with_backoff};
 
 const MOST_UNKNOWN_BLOBS: usize = 10;
 
@@ -105,7 +105,7 @@ impl Repository {
         let url = self.url(&format!("manifests/{name}"))?;
         let request = Request::new(Method::GET, url).accepting(manifest::ACCEPTED);
         let wanted = name.parse::<Digest>().ok();
-        retry(Schedule::backoff(), async || {
+        with_backoff(async || {
             let Some(reply) = none_if_404(self.exchange(&request, cx).await)? else {
                 return Ok(None);
             };

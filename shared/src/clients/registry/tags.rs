@@ -10,7 +10,7 @@ use super::Repository;
 use super::transport::Request;
 use crate::base::context::Context;
 use crate::base::error::{Result, none_if_404};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 
 const PAGE_SIZE: &str = "100";
 
@@ -63,7 +63,7 @@ impl Repository {
         let mut found = BTreeSet::new();
         loop {
             let request = Request::new(Method::GET, url.clone());
-            let (page, next) = retry(Schedule::backoff(), async || {
+            let (page, next) = with_backoff(async || {
                 let reply = self.exchange(&request, cx).await?;
                 Ok((
                     reply.json::<Page>(self.server())?,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{MAIN, Until, stored};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::clients::k8s::{Kube, Metadata, Resource};
 use crate::clients::registry::StoredLogin;
 
@@ -69,7 +69,7 @@ pub(super) async fn add(
     until: Until,
     cx: &Context,
 ) -> Result<()> {
-    let before = retry(Schedule::backoff(), async || pools(kube, cx).await).await?;
+    let before = with_backoff(async || pools(kube, cx).await).await?;
     let configurations: Vec<&str> = before.iter().filter_map(Pool::wanted).collect();
     let stale = stored::merge(kube, MAIN, logins, &configurations.join(" "), cx).await?;
     if until == Until::Stored {
@@ -89,7 +89,7 @@ pub(super) async fn add(
     }
 
     tracing::info!("Waiting for the MachineConfigPools");
-    retry(Schedule::backoff(), async || {
+    with_backoff(async || {
         for pool in pools(kube, cx).await? {
             if !pool.is_paused() && !pool.is_updated(&stale) {
                 return Err(Error::pending(format!(

@@ -10,7 +10,7 @@ use super::Until;
 use super::stored::{self, Location, PullSecret};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::{Schedule, retry, with_backoff};
 use crate::clients::k8s::{Kube, Resource};
 use crate::clients::registry::StoredLogin;
 use crate::cluster::health::ClusterVersion;
@@ -34,7 +34,7 @@ const FIRST_VERSION: (u64, u64) = (4, 18);
 pub(super) async fn check_version(kube: &Kube, cx: &Context) -> Result<()> {
     let path = ClusterVersion::path();
     let read = async || none_if_404(kube.get::<ClusterVersion>(&path, cx).await);
-    let found = retry(Schedule::backoff(), read).await?;
+    let found = with_backoff(read).await?;
     let text = found.as_ref().and_then(ClusterVersion::desired);
     let (major, minor) = FIRST_VERSION;
     match text.and_then(|text| Version::parse(text).ok()) {
@@ -64,7 +64,7 @@ pub(super) async fn add(
     until: Until,
     cx: &Context,
 ) -> Result<()> {
-    let before = retry(Schedule::backoff(), async || syncer(kube, cx).await).await?;
+    let before = with_backoff(async || syncer(kube, cx).await).await?;
     let revision_before = before.as_ref().map(revision).unwrap_or_default();
     let stale = stored::merge(kube, ADDITIONAL, logins, &revision_before, cx).await?;
     if until == Until::Stored {
@@ -73,7 +73,7 @@ pub(super) async fn add(
     wait_for_merge(kube, logins, cx).await?;
 
     tracing::info!("Waiting for the DaemonSet {SYNCER}");
-    retry(Schedule::backoff(), async || {
+    with_backoff(async || {
         let current = syncer(kube, cx).await?.unwrap_or_default();
         check_rollout(&current, &stale)
     })

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
 use crate::base::input::document;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::clients::k8s::Kube;
 use crate::clients::k8s::secret::Secret;
 use crate::clients::registry::StoredLogin;
@@ -92,7 +92,7 @@ pub(crate) async fn add(
 ) -> Result<()> {
     let infrastructure = infrastructure(kube, cx).await?;
     let read_main = async || PullSecret::read(kube, MAIN, cx).await;
-    let Some(main) = retry(Schedule::backoff(), read_main).await? else {
+    let Some(main) = with_backoff(read_main).await? else {
         return Err(Error::failed(format!("the cluster has no Secret {MAIN}")));
     };
     let logins = main.without_own_places(logins)?;
@@ -113,7 +113,7 @@ pub(crate) async fn add(
 async fn infrastructure(kube: &Kube, cx: &Context) -> Result<InfrastructureStatus> {
     let path = config_collection("Infrastructure", "infrastructures").item("cluster");
     let read = async || none_if_404(kube.get::<Infrastructure>(&path, cx).await);
-    match retry(Schedule::backoff(), read).await? {
+    match with_backoff(read).await? {
         Some(infrastructure) => Ok(infrastructure.status),
         None => Err(Error::input(format!(
             "{} has no Infrastructure object, so it is not OpenShift; give its pods \

@@ -11,7 +11,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
 use crate::base::json::null_as_empty;
 use crate::base::output::redact;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::clients::k8s::Kube;
 use crate::clients::k8s::secret::{self, Secret};
 use crate::clients::registry::StoredLogin;
@@ -148,7 +148,7 @@ pub(super) async fn merge(
     rollout: &str,
     cx: &Context,
 ) -> Result<String> {
-    let stale_rollout = retry(Schedule::backoff(), async || {
+    let stale_rollout = with_backoff(async || {
         let mut secret = PullSecret::read(kube, location, cx)
             .await?
             .unwrap_or_default();

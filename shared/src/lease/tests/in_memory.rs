@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use super::world::World;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::lease::{
     Asked, Journal, LastLook, Lease, Leftovers, Provider, Selector, State, Terms, Update, may_use,
 };
@@ -34,7 +34,7 @@ impl<'a> InMemory<'a> {
     /// Repeats a request until it is answered.
     async fn ask<T>(&self, effect: impl Fn() -> T, cx: &Context) -> Result<T> {
         let attempt = async || self.world.request(&effect, cx).await;
-        retry(Schedule::backoff(), attempt).await
+        with_backoff(attempt).await
     }
 
     async fn try_to_acquire(
@@ -95,7 +95,7 @@ impl Provider for InMemory<'_> {
         cx: &Context,
     ) -> Result<Lease<()>> {
         let attempt = async || self.try_to_acquire(name, terms, journal, cx).await;
-        let lease = retry(Schedule::backoff(), attempt).await?;
+        let lease = with_backoff(attempt).await?;
         self.has_created.set(!self.has_adopted.get());
         Ok(lease)
     }

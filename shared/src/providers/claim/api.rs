@@ -10,7 +10,7 @@ use super::variant::{self, Variant, test_platform};
 use super::{Claim, ClaimLease, Document};
 use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result, none_if_404};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::clients::k8s::{Collection, Follower, Kube, KubeSource, Resource, WatchMode};
 use crate::lease::{Asked, LastLook, LoginFlags, Selector, Update};
 
@@ -47,7 +47,7 @@ impl Claims {
             test_platform::resource()
         } else {
             let discovery = async || kube.resource_of(api_version, kind, cx).await;
-            retry(Schedule::backoff(), discovery).await?
+            with_backoff(discovery).await?
         };
         let mut claims = Self::new(kube, resource, source.clone());
         if let Some(namespace) = &document.namespace {
@@ -67,7 +67,7 @@ impl Claims {
             Some(name) => kube.resource_named(name, cx).await,
             None => Ok(test_platform::resource()),
         };
-        let resource = retry(Schedule::backoff(), discovery).await?;
+        let resource = with_backoff(discovery).await?;
         Ok(Self::new(kube, resource, source.clone()))
     }
 
@@ -165,7 +165,7 @@ impl Claims {
     pub(super) async fn user_name(&self, cx: &Context) -> Result<Option<String>> {
         let path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
         let question = SelfSubjectReview::default();
-        let asking = retry(Schedule::backoff(), async || {
+        let asking = with_backoff(async || {
             self.kube
                 .send::<SelfSubjectReview>(Method::POST, path, &question, cx)
                 .await

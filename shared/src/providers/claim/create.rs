@@ -11,7 +11,7 @@ use super::{Claim, ClaimLease, ClaimProvider, Claims, Document};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::input::Uid;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::lease::{Journal, Owner, Record, Run, Terms, may_use};
 
 pub(crate) struct Request {
@@ -121,7 +121,7 @@ pub(super) async fn adopt_or_create(
         server_knows_lifetime: true,
     };
     journal.asking_as(&creation.asker);
-    let lease = retry(Schedule::backoff(), async || creation.try_once(cx).await).await?;
+    let lease = with_backoff(async || creation.try_once(cx).await).await?;
     let asked_for = test_platform::lifetime(&request.document.content);
     if asked_for.is_some() && test_platform::lifetime(&lease.details.document).is_none() {
         tracing::warn!(

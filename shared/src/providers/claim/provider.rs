@@ -11,7 +11,7 @@ use super::wait::ClaimWatch;
 use super::{Claim, Claims, Goal, Request, trial};
 use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result};
-use crate::base::retry::{Schedule, Verdict, retry};
+use crate::base::retry::{Verdict, with_backoff};
 use crate::clients::k8s::Kube;
 use crate::clients::k8s::secret::{self, Secret};
 use crate::lease::{
@@ -137,14 +137,12 @@ impl Provider for ClaimProvider {
 
     async fn find(&self, which: &Selector, cx: &Context) -> Result<Vec<ClaimLease>> {
         let mut refusals = 0;
-        let lookup = retry(Schedule::backoff(), async || {
-            match self.claims.select(which, cx).await {
-                Err(error) if error.has_status(403) && refusals < TOLERATED_REFUSALS => {
-                    refusals += 1;
-                    Err(error.into_kind(Kind::Transient))
-                }
-                outcome => outcome,
+        let lookup = with_backoff(async || match self.claims.select(which, cx).await {
+            Err(error) if error.has_status(403) && refusals < TOLERATED_REFUSALS => {
+                refusals += 1;
+                Err(error.into_kind(Kind::Transient))
             }
+            outcome => outcome,
         });
         let claims = lookup.await?;
         Ok(claims
@@ -198,10 +196,7 @@ impl Provider for ClaimProvider {
         update: Update<'_>,
         cx: &Context,
     ) -> Result<ClaimLease> {
-        retry(Schedule::backoff(), async || {
-            self.claims.store(lease, update, cx).await
-        })
-        .await
+        with_backoff(async || self.claims.store(lease, update, cx).await).await
     }
 
     async fn request_release(
@@ -210,10 +205,7 @@ impl Provider for ClaimProvider {
         last_look: Option<LastLook<'_, Claim>>,
         cx: &Context,
     ) -> Result<Asked> {
-        retry(Schedule::backoff(), async || {
-            self.claims.request_teardown(lease, last_look, cx).await
-        })
-        .await
+        with_backoff(async || self.claims.request_teardown(lease, last_look, cx).await).await
     }
 
     /// OpenShift CI removes everything, so there is only the wait.

@@ -13,7 +13,7 @@ use super::records::{DECIDING_SUFFIX, DeletionMarker};
 use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::input::Span;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::{retry, with_backoff};
 use crate::lease::{Record, Update};
 
 /// A cluster that was wanted for longer than this cannot have been chosen for a release meanwhile.
@@ -29,7 +29,7 @@ impl Account {
         cx: &Context,
     ) -> Result<RosaLease> {
         let mut was_exposed = false;
-        let writing = retry(Schedule::backoff(), async || {
+        let writing = with_backoff(async || {
             let (current, record) = update.applied_to_found(self.lease_with_id(id, cx).await?)?;
             let soon = current
                 .seen

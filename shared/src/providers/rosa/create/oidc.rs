@@ -2,7 +2,7 @@
 
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::clients::aws::{NewRole, Tags};
 use crate::lease::Run;
 use crate::providers::rosa::account::Account;
@@ -23,10 +23,7 @@ pub(super) async fn create_config(
     cx: &Context,
 ) -> Result<OwnOidc> {
     let organization = account.organization(cx).await?;
-    let config = retry(Schedule::backoff(), async || {
-        account.ocm.create_oidc_config(cx).await
-    })
-    .await?;
+    let config = with_backoff(async || account.ocm.create_oidc_config(cx).await).await?;
     tracing::info!("Created OIDC config {}", config.id);
     let provider_arn = account.provider_arn(&config.issuer_url, cx).await?;
     Ok(OwnOidc {

@@ -9,7 +9,7 @@ use super::Creation;
 use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::output::log;
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::{retry, with_backoff};
 use crate::clients::ocm::Cluster;
 use crate::providers::rosa::leases::RosaLease;
 use crate::providers::rosa::plan::{self, Plan, is_about_operator_roles};
@@ -33,7 +33,7 @@ impl Creation<'_> {
             .new_record(self.asker.clone(), self.account.ocm.now());
         let body = plan.body(self.request, &record, config_id);
         let started = Instant::now();
-        let posted = retry(Schedule::backoff(), async || {
+        let posted = with_backoff(async || {
             let error = match self.post_once(&body, cx).await {
                 Ok(cluster) => {
                     // Whatever the answer leaves out, the cluster has the record that we sent.

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::base::context::Context;
 use crate::base::error::{Kind, Result};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::lease::Terms;
 use crate::providers::Placed;
 use crate::providers::rosa::{Account, Rosa};
@@ -79,9 +79,7 @@ pub(crate) async fn dry_run(
 }
 
 async fn validate(account: &Account, plan: &Plan, body: &Value, cx: &Context) -> Result<()> {
-    let validated = retry(Schedule::backoff(), async || {
-        account.ocm.validate_cluster(body, cx).await
-    });
+    let validated = with_backoff(async || account.ocm.validate_cluster(body, cx).await);
     match validated.await {
         Ok(()) => tracing::info!("Dry run: OCM accepts the request"),
         Err(error)

@@ -6,7 +6,7 @@ use super::marker::{Stage, write_marker};
 use super::proof;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::{retry, with_backoff};
 use crate::clients::ocm::{Cluster, ClusterState};
 use crate::lease::{Asked, LastLook, State};
 use crate::providers::rosa::account::{Account, within};
@@ -48,9 +48,7 @@ pub(crate) async fn request_delete(
         return Ok(Asked::Spared(reason));
     }
     let mut doubts = Refusals::default();
-    let deleting = retry(Schedule::backoff(), async || {
-        delete_once(account, cluster, &mut doubts, cx).await
-    });
+    let deleting = with_backoff(async || delete_once(account, cluster, &mut doubts, cx).await);
     if let Err(refusal) = deleting.await {
         if stage == Stage::Deciding {
             mark(account, cluster, Stage::AtRest, cx).await;

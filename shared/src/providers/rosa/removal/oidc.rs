@@ -4,7 +4,7 @@ use super::Removal;
 use super::proof::{self, Proof};
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
-use crate::base::retry::{Schedule, retry};
+use crate::base::retry::with_backoff;
 use crate::clients::aws::Role;
 use crate::providers::rosa::records::{self, OPERATOR_NAME_TAG, OPERATOR_NAMESPACE_TAG, OwnOidc};
 
@@ -109,7 +109,7 @@ impl Removal<'_> {
     }
 
     async fn delete_config(&self, own: &OwnOidc, cx: &Context) -> Result<()> {
-        retry(Schedule::backoff(), async || {
+        with_backoff(async || {
             self.account
                 .ocm
                 .delete_oidc_config(&own.config_id, cx)
