@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::json_path::JsonPath;
 use super::rollout;
+use crate::base::output::one_line;
 use crate::base::retry::Verdict;
 use crate::clients::k8s::Condition;
 
@@ -179,7 +180,7 @@ fn field_verdict(path: &JsonPath, wanted: Option<&str>, object: &Value) -> Verdi
         {
             Verdict::Pending(format!("{path} has another value"))
         }
-        Some(other) => Verdict::Pending(format!("{path} is {other:.200}")),
+        Some(other) => Verdict::Pending(format!("{path} is {}", one_line(other, 200))),
     }
 }
 

@@ -15,6 +15,7 @@ use super::trail::Trail;
 use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::input::{Namespace, Span};
+use crate::base::output::one_line;
 use crate::base::retry::{FaultLog, Schedule, Verdict, retry};
 use crate::clients::k8s::{Collection, Kube, Metadata, Resource, Snapshot, Watch, WatchMode};
 use crate::olm::{PodInspector, PodTrouble};
@@ -209,7 +210,7 @@ impl Waiter<'_> {
     fn show(&self) {
         let mut sight = self.sight.borrow_mut();
         let state = match &sight.of_pods {
-            Some(trouble) => format!("{:.250}; {trouble}", sight.of_objects),
+            Some(trouble) => format!("{}; {trouble}", one_line(&sight.of_objects, 250)),
             None => sight.of_objects.clone(),
         };
         sight.trail.note(&state);

@@ -106,8 +106,10 @@ pub(super) fn summarize(heading: &str, details: &str) {
         "### {}\n\n",
         heading.replace(['<', '>', '`', '[', '*'], " ")
     );
+    // Before the cut, which could leave a part of a credential unrecognised.
+    let details = redact::scrub(details);
     // Indented, it is shown as it is, whatever a server has put in it.
-    for line in redact::scrub(&format!("{details:.LONGEST_DETAILS$}")).lines() {
+    for line in format!("{details:.LONGEST_DETAILS$}").lines() {
         text += &format!("    {line}\n");
     }
     let file = OpenOptions::new().create(true).append(true).open(&path);

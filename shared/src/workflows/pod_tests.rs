@@ -12,7 +12,7 @@ use super::evidence::{Artifact, warn};
 use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::input::{self, MIB, Span};
-use crate::base::output::{cannot_write, folder_of, log};
+use crate::base::output::{cannot_write, folder_of, log, redact};
 use crate::base::process::run_filtered;
 use crate::base::redaction::KnownValues;
 use crate::clients::k8s::{Kube, secret};
@@ -142,7 +142,7 @@ async fn values_to_hide(kubeconfig: &str, cx: &Context) -> Result<KnownValues> {
     let kube = cx.run(Kube::from_kubeconfig(kubeconfig, cx)).await?;
     let mut known = gather::values_of_secrets(&kube, cx).await?;
     known.add_entry(secret::KUBECONFIG, kubeconfig.as_bytes());
-    known.add_those_of_this_process();
+    redact::add_those_of_this_process(&mut known);
     Ok(known)
 }
 

@@ -1,56 +1,49 @@
 //! The second line of defence: we never log a credential, but a server may quote one back in
 //! an error.
 
-use std::cmp::Reverse;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use crate::base::redaction::{ExactValues, KnownValues};
 
 /// Hiding anything shorter would shred ordinary words.
 const SHORTEST: usize = 8;
 
-/// The longest comes first, so that hiding one that is a part of another does not leave the rest to be seen.
-static SECRETS: Mutex<Vec<Secret>> = Mutex::new(Vec::new());
+static SECRETS: Mutex<Secrets> = Mutex::new(Secrets {
+    values: BTreeSet::new(),
+    search: OnceLock::new(),
+});
 
-/// Its other spellings are worked out once, since every cell of a table is searched for them.
-struct Secret {
-    plain: String,
-    escaped: String,
-    url_encoded: String,
+struct Secrets {
+    values: BTreeSet<String>,
+    /// It is kept until there is a new value, since each cell of a table is searched.
+    search: OnceLock<ExactValues>,
 }
 
 /// Keeps `secret` out of the log and of failure causes from now on.
 pub(crate) fn hide(secret: &str) {
     let mut secrets = secrets();
-    if secret.len() < SHORTEST || secrets.iter().any(|known| known.plain == secret) {
-        return;
+    if secret.len() >= SHORTEST && secrets.values.insert(secret.to_owned()) {
+        secrets.search.take();
     }
-    secrets.push(Secret {
-        plain: secret.to_owned(),
-        escaped: secret.escape_debug().to_string(),
-        url_encoded: url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
-    });
-    secrets.sort_by_key(|known| Reverse(known.plain.len()));
 }
 
-/// All that [`hide`] was given, so that what is published can be rid of it too.
-pub(crate) fn hidden_values() -> Vec<String> {
-    secrets().iter().map(|known| known.plain.clone()).collect()
+/// Adds what this process was given: all that its log hides, and the credentials in its environment.
+pub(crate) fn add_those_of_this_process(known: &mut KnownValues) {
+    for value in &secrets().values {
+        known.add_entry("password", value.as_bytes());
+    }
+    known.add_environment();
 }
 
-fn secrets() -> MutexGuard<'static, Vec<Secret>> {
+fn secrets() -> MutexGuard<'static, Secrets> {
     SECRETS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// `text` without anything that [`hide`] was given.
 pub(crate) fn scrub(text: &str) -> String {
-    let mut text = text.to_owned();
-    for secret in secrets().iter() {
-        for form in [&secret.plain, &secret.escaped, &secret.url_encoded] {
-            // `replace` studies the whole of a long key even when the text is too short to hold it.
-            if text.contains(form) {
-                text = text.replace(form, "[hidden]");
-            }
-        }
-    }
+    let Secrets { values, search } = &*secrets();
+    let text = search.get_or_init(|| ExactValues::of(values)).hide_in(text);
     // A server's text must not be able to drive the reader's terminal.
     text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), " ")
 }
@@ -60,10 +53,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_secret_that_holds_an_earlier_one_is_hidden_whole_in_each_spelling() {
+    fn a_secret_is_hidden_from_the_moment_that_it_is_known() {
+        assert_eq!(scrub("got quince-jam"), "got quince-jam");
         hide("quince-jam");
-        hide("quince-jam\n& toast");
-        let quoted = "quince-jam\n& toast, quince-jam\\n& toast, quince-jam%0A%26+toast";
-        assert_eq!(scrub(quoted), "[hidden], [hidden], [hidden]");
+        assert_eq!(scrub("got quince-jam"), "got [hidden]");
     }
 }

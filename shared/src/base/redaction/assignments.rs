@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cursor::{at, before, rest};
+use super::around::{at, before, rest};
 use super::keys::{self, DIRECTIVES, Holds, Key};
 use super::scalars::scalar;
 use super::syntax::{self, Quote, is_name_byte, skip, skip_back, skip_blanks};

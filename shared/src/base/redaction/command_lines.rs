@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cursor::{at, before, rest};
+use super::around::{at, before, rest};
 use super::keys::{self, Holds};
 use super::stream::LOOK_BACK;
 use super::syntax::{self, Quote, is_blank, skip_back, skip_blanks};

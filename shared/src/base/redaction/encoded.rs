@@ -5,7 +5,7 @@ use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::BASE64_STANDARD;
 
-use super::cursor::at;
+use super::around::at;
 use super::syntax::{self, skip};
 use super::{Redactor, Span, Window};
 

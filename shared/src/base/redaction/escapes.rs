@@ -2,7 +2,7 @@
 
 use memchr::{memchr, memchr3, memrchr};
 
-use super::cursor::{at, rest};
+use super::around::{at, rest};
 use super::syntax::skip;
 use super::view::View;
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::cursor::{at, before, rest};
+use super::around::{at, before, rest};
 use super::keys::{self, Holds, Key};
 use super::syntax::{self, Quote, skip, skip_back, skip_blanks, skip_space};
 use super::values::checked;

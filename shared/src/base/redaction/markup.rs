@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::cursor::{at, before, rest};
+use super::around::{at, before, rest};
 use super::pattern;
 use crate::base::input::KIB;
 

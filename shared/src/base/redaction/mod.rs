@@ -7,10 +7,10 @@
 //! No rule knows about wrappings. `terminal`, `prefixes`, `percent` and `encoded` each take one off, and show the rules
 //! what is inside.
 
+mod around;
 mod assignments;
 mod binary;
 mod command_lines;
-mod cursor;
 mod encoded;
 mod escapes;
 mod fields;
@@ -44,7 +44,7 @@ use std::sync::Arc;
 use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) use keys::{is_credential_key, is_key_store, is_login_file};
-pub(crate) use known::KnownValues;
+pub(crate) use known::{ExactValues, KnownValues};
 pub(crate) use stream::Piece;
 
 /// What stands in place of a credential.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::cursor::rest;
+use super::around::rest;
 use super::syntax::{self, Quote};
 use super::{Rule, keys, pattern, spans, values};
 

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use super::cursor::{at, before};
+use super::around::{at, before};
 use super::syntax::{self, Quote, is_blank, is_name_byte, skip, skip_back};
 use super::view::View;
 use super::{Find, Span, keys, pattern};

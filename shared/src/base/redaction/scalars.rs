@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::cursor::{at, before, rest};
+use super::around::{at, before, rest};
 use super::keys::{Holds, Key};
 use super::syntax::{self, Quote, is_blank, skip, skip_back, skip_blanks};
 use super::values::{self, checked};

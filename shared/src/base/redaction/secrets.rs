@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 use memchr::memmem;
 use regex::bytes::Regex;
 
-use super::cursor::before;
-use super::cursor::{at, rest};
+use super::around::{at, before, rest};
 use super::syntax::{self, Quote, skip, skip_blanks, skip_space};
 use super::{Rule, Span, encoded, pattern, prefixes, spans, values};
 

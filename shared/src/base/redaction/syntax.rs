@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cursor::{at, before, rest};
+use super::around::{at, before, rest};
 use super::markup;
 
 /// How far back a line's start is looked for.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::cursor::at;
+use super::around::at;
 use super::keys::{self, Holds};
 use super::syntax::{skip, skip_blanks};
 use super::{Span, pattern, values};

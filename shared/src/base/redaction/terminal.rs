@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::memchr_iter;
 
 use super::Window;
-use super::cursor::{at, before};
+use super::around::{at, before};
 use super::syntax::{skip, skip_back};
 use super::view::View;
 

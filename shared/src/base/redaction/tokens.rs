@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use memchr::memchr_iter;
 use regex::bytes::Regex;
 
-use super::cursor::{at, before};
+use super::around::{at, before};
 use super::syntax::{self, skip};
 use super::{Rule, Span, Window, pattern, spans};
 

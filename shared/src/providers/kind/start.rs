@@ -17,7 +17,7 @@ use super::stored::Stored;
 use crate::base::context::Context;
 use crate::base::error::{Error, Result};
 use crate::base::input::{self, MIB};
-use crate::base::output::{log, one_line};
+use crate::base::output::{log, one_line, redact};
 use crate::base::redaction::{KnownValues, Redactor};
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(100);
@@ -115,7 +115,7 @@ fn cause_in(printed: &str) -> Option<String> {
 /// The nodes get our environment's proxy, and kubeadm prints its token.
 fn redactor() -> Redactor {
     let mut known = KnownValues::default();
-    known.add_those_of_this_process();
+    redact::add_those_of_this_process(&mut known);
     known.redactor()
 }
 

@@ -1,6 +1,7 @@
 //! Credentials that are known by their value, such as those in a cluster's Secrets.
 
 mod entries;
+mod exact;
 mod index;
 mod search;
 #[cfg(test)]
@@ -12,11 +13,11 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 
+pub(crate) use self::exact::ExactValues;
 pub(super) use self::index::Index;
 pub(super) use self::search::find;
 use super::{Redactor, credentials_in, encoded, is_credential, values};
 use crate::base::input::{KIB, MIB};
-use crate::base::output::redact;
 
 /// Hiding every copy of anything shorter would shred ordinary words.
 const SHORTEST: usize = 6;
@@ -96,11 +97,8 @@ impl KnownValues {
         }
     }
 
-    /// Learns what this process was given: all that its log hides, and the credentials in its environment.
-    pub(crate) fn add_those_of_this_process(&mut self) {
-        for value in redact::hidden_values() {
-            self.add_entry("password", value.as_bytes());
-        }
+    /// Learns the credentials in the environment of this process.
+    pub(crate) fn add_environment(&mut self) {
         for (name, value) in std::env::vars_os() {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
             if is_credential(&name, &value) {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::LONGEST;
 use super::index::{Index, Spelling};
-use crate::base::redaction::cursor::{at, before};
+use crate::base::redaction::around::{at, before};
 use crate::base::redaction::escapes::{self, MOST_LAYERS};
 use crate::base::redaction::syntax::{self, Quote, skip, skip_back};
 use crate::base::redaction::{Span, Window, encoded};
@@ -26,7 +26,7 @@ pub(in crate::base::redaction) fn find(index: &Index, window: &Window, spans: &m
     }
 }
 
-fn places(index: &Index, text: &[u8], layers: usize) -> Vec<Range<usize>> {
+pub(super) fn places(index: &Index, text: &[u8], layers: usize) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
     index.find(text, &mut |range, spelling| {
         let range = match spelling {

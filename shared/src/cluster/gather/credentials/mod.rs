@@ -15,6 +15,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::base::output::redact;
 use crate::base::redaction::{KnownValues, Redactor};
 use crate::clients::k8s::secret::Secret;
 
@@ -45,7 +46,7 @@ impl Credentials {
 
     /// Hides every copy of the credentials found so far, and of those that we logged in with.
     pub(super) fn redactor(&mut self) -> Redactor {
-        self.values.add_those_of_this_process();
+        redact::add_those_of_this_process(&mut self.values);
         self.values.redactor()
     }
 }
