@@ -195,11 +195,11 @@ fn fail_on_leftovers(leftovers: &[Error]) -> Result<()> {
         1 => "1 thing is left:".to_owned(),
         count => format!("{count} things are left:"),
     };
-    Err(listing(headline, leftovers))
+    Err(failure_that_lists(headline, leftovers))
 }
 
 /// It is a timeout if any of `errors` is one.
-pub(super) fn listing(headline: String, errors: &[Error]) -> Error {
+pub(super) fn failure_that_lists(headline: String, errors: &[Error]) -> Error {
     let kind = if errors.iter().any(|error| error.kind == Kind::TimedOut) {
         Kind::TimedOut
     } else {

@@ -4,8 +4,7 @@ use derive_more::Display;
 use futures::{StreamExt, stream};
 use serde::Serialize;
 
-use super::release::listing;
-use super::release::{AT_ONCE, Fate, Release};
+use super::release::{AT_ONCE, Fate, Release, failure_that_lists};
 use super::rules::sweeping::Verdict;
 use super::{
     Cleanup, Finding, Inventory, Lease, Leftovers, Patience, Provider, Remains, Remnant, State,
@@ -226,5 +225,5 @@ fn summarize(outcomes: &[Outcome]) -> Result<()> {
         failures.len(),
         outcomes.len()
     );
-    Err(listing(headline, &failures.concat()))
+    Err(failure_that_lists(headline, &failures.concat()))
 }

@@ -53,7 +53,7 @@ fn pull_error(container: &ContainerStatus) -> Option<&str> {
     is_pull.then(|| container.waiting_message().unwrap_or_default())
 }
 
-/// Whether its image has no program that keeps running.
+/// Whether a container's image has no program that keeps running.
 fn has_nothing_to_run(container: &ContainerStatus) -> bool {
     let waiting_message = container.waiting_message().unwrap_or_default();
     let says = |words| waiting_message.contains(words);

@@ -28,7 +28,6 @@ pub(crate) struct ContainerStatus {
     pub(crate) name: String,
     #[serde(rename = "imageID")]
     pub(crate) image_id: Option<String>,
-    #[serde(default)]
     pub(crate) restart_count: u32,
     #[serde(default, deserialize_with = "null_as_empty")]
     pub(crate) state: ContainerState,
@@ -52,7 +51,6 @@ pub(crate) struct Waiting {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Exit {
-    #[serde(default)]
     pub(crate) exit_code: i32,
     pub(crate) reason: Option<String>,
     pub(crate) message: Option<String>,

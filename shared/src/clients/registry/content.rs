@@ -86,7 +86,7 @@ pub(crate) async fn measure(
     Ok((descriptor, kept.map(Bytes::from)))
 }
 
-/// Has `send` send a request while its body is being made. The time limit counts from the last progress.
+/// Makes the body of a request while `send` is sending it. The time limit counts from the last progress.
 pub(super) async fn send_body(
     server: &str,
     builder: RequestBuilder,

@@ -176,10 +176,11 @@ mod tests {
         pod(json!({
             "phase": "Running",
             "initContainerStatuses": [
-                {"name": "init", "state": {"terminated": {"reason": "Completed"}}, "lastState": {}},
+                {"name": "init", "restartCount": 0, "state": {"terminated": {"exitCode": 0, "reason": "Completed"}}},
             ],
             "containerStatuses": [{
                 "name": "main",
+                "restartCount": 1,
                 "state": {"waiting": {"reason": "CrashLoopBackOff"}},
                 "lastState": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}},
             }],
@@ -225,7 +226,7 @@ mod tests {
             "phase": "Running",
             "conditions": [{"type": "Ready", "status": "True"}],
             "containerStatuses": [
-                {"name": "main", "state": {"running": {}}, "lastState": {"terminated": {"exitCode": 2}}},
+                {"name": "main", "restartCount": 1, "state": {"running": {}}, "lastState": {"terminated": {"exitCode": 2}}},
             ],
         }));
         let crash = pod.earlier_crash().unwrap();

@@ -109,7 +109,7 @@ pub(super) async fn run<C: NewCluster>(args: Args<C>, cx: Context) -> Result<()>
             "unexpected argument {words:.200?}; a command goes after two dashes: -- {words:.200}"
         )));
     }
-    let project = run.setup.project()?.filter(|_| run.project_test);
+    let project = run.setup.read_project_file()?.filter(|_| run.project_test);
     let mut session = match project {
         Some(project) => Session {
             command: ClusterCommand::inside(project.folder(), &command)?,

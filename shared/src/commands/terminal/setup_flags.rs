@@ -29,7 +29,7 @@ pub(super) struct SetupFlags {
 }
 
 impl SetupFlags {
-    pub(super) fn project(&self) -> Result<Option<ProjectFile>> {
+    pub(super) fn read_project_file(&self) -> Result<Option<ProjectFile>> {
         self.project_file
             .as_deref()
             .map(ProjectFile::read)
@@ -42,7 +42,7 @@ impl SetupFlags {
 
     pub(super) async fn plan(&self, cx: &Context) -> Result<Plan> {
         let access = &self.sources.access();
-        let mut steps = match self.project()? {
+        let mut steps = match self.read_project_file()? {
             Some(project) if !self.no_setup => {
                 project.steps_for(self.project_cluster.as_deref(), access)?
             }

@@ -16,6 +16,7 @@ use crate::base::context::Context;
 use crate::base::error::{Error, Result, none_if_404};
 use crate::base::json::null_as_empty;
 use crate::base::retry::{Schedule, retry};
+use crate::clients::k8s::pod_status::PodStatus;
 use crate::clients::k8s::{Collection, Conditions, Kube, Metadata, Resource};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(150);
@@ -33,7 +34,7 @@ struct Node {
     #[serde(default)]
     spec: NodeSpec,
     #[serde(default)]
-    status: Status,
+    status: NodeStatus,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,12 +52,11 @@ struct Taint {
 struct Pod {
     metadata: Metadata,
     #[serde(default)]
-    status: Status,
+    status: PodStatus,
 }
 
 #[derive(Default, Deserialize)]
-struct Status {
-    phase: Option<String>,
+struct NodeStatus {
     #[serde(rename = "nodeInfo")]
     node_info: Option<NodeInfo>,
     #[serde(default)]

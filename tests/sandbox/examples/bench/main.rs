@@ -8,6 +8,7 @@ mod setup;
 
 use std::path::{Path, PathBuf};
 use std::thread;
+use std::time::Duration;
 
 use sandbox::api::Api;
 use sandbox::operators::Guest;
@@ -82,10 +83,11 @@ fn main() {
     }
 }
 
-/// The idle waits cost nothing, so their ten minutes pass during the other measures.
+/// The idle waits cost nothing once they have started, so their ten minutes pass during the other measures.
 fn measure_everything(bench: &Bench) {
     thread::scope(|scope| {
         scope.spawn(|| claims::idle(bench));
+        thread::sleep(Duration::from_secs(5));
         for (_, measure) in MEASURES {
             measure(bench);
         }

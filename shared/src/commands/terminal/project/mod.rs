@@ -1,4 +1,5 @@
-//! A project and its clusters. Each key of a cluster is a flag of `run`.
+//! A project file together with its clusters, which only the providers can check.
+//! Each key of a cluster is a flag of `run`.
 
 pub(crate) mod schema;
 
@@ -60,6 +61,7 @@ impl Project {
         Self::of(ProjectFile::read(path)?)
     }
 
+    /// Parses and checks the file's clusters.
     pub(crate) fn of(file: ProjectFile) -> Result<Self> {
         let entries = file.tree["clusters"].as_object().into_iter().flatten();
         let clusters =
