@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use super::goal::{Goal, Operator, Server};
-use super::objects::{Object, PlanPhase};
+use super::objects::{Csv, Object, PlanPhase};
 use super::observation::Observation;
 use super::pod::Pod;
 
@@ -14,8 +14,8 @@ pub(super) const NUDGE_ANNOTATION: &str = "cluster-steps/nudge";
 
 /// How long after a pod is ready its Service surely leads to it.
 const SERVICE_DELAY: Duration = Duration::from_secs(1);
-/// How long a working connection is left alone so that resolution is not disturbed.
-const LONGEST_SHORTCUT: Duration = Duration::from_secs(15);
+/// How long a working connection is left alone so that OLM is not disturbed.
+const LONGEST_SHORTCUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Action {
@@ -60,7 +60,7 @@ impl Assistant {
     }
 
     /// A catalog's pod listens long before its probe lets the Service lead to it, and OLM redials ever more rarely.
-    /// So OLM is given the pod's own address until the Service works.
+    /// So OLM is given the pod's own address until the operator runs.
     fn dial(&mut self, goal: &Goal, seen: &Observation, now: Duration) -> Option<Action> {
         if goal.server == Server::Existing {
             return None;
@@ -84,10 +84,12 @@ impl Assistant {
         }
 
         let service_works = ready_for >= SERVICE_DELAY;
-        // A new address drops the connection, which OLM needs until it has made the plan.
+        // A new address drops the connection, which OLM needs until it has made the plan. It also costs requests, and
+        // OLM allows itself few, so it would hold up the installs beside this one.
         let operator = goal.operator.as_ref();
-        let has_plan = operator.is_some_and(|operator| seen.plan(operator).is_some());
-        let needs_connection = catalog.is_ready() && !has_plan && ready_for < LONGEST_SHORTCUT;
+        let csv = operator.and_then(|operator| seen.csv(operator, &operator.csv));
+        let is_olm_done = csv.is_some_and(Csv::has_succeeded);
+        let needs_connection = catalog.is_ready() && !is_olm_done && ready_for < LONGEST_SHORTCUT;
         let address = if service_works && !needs_connection {
             lasting_address
         } else {
@@ -132,12 +134,14 @@ fn approve(operator: &Operator, seen: &Observation) -> Option<Action> {
 /// OLM polls unpack Jobs only every five seconds, and does not notice at all that a broken catalog has gone.
 fn nudge(operator: &Operator, seen: &Observation) -> Option<Action> {
     let subscription = seen.subscription(operator)?;
-    let is_waiting = subscription.is_unpacking() || subscription.resolution_failure().is_some();
+    let finished_jobs = Vec::from_iter(seen.jobs.iter().filter(|job| job.is_complete()));
+    let may_be_unpacked = subscription.is_unpacking() && !finished_jobs.is_empty();
+    let is_waiting = may_be_unpacked || subscription.resolution_failure().is_some();
     if !is_waiting || seen.plan(operator).is_some() {
         return None;
     }
     let mut news = DefaultHasher::new();
-    for job in seen.jobs.iter().filter(|job| job.is_complete()) {
+    for job in finished_jobs {
         job.metadata().uid.hash(&mut news);
     }
     for catalog in &seen.catalogs {

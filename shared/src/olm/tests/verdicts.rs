@@ -217,14 +217,16 @@ fn only_plans_up_to_the_wanted_version_are_approved() {
 }
 
 #[test]
-fn the_pod_s_address_is_lent_until_the_service_works() {
+fn the_pod_s_address_is_lent_until_the_operator_runs() {
     let mut recording = Recording::load("success-pod-address", SAMPLE);
     let before = recording.first("Running") + 0.01;
-    let [lent, ready, later] = &actions(&recording, &[before, 14.0, 15.5])[..] else {
+    let times = [before, 12.0, 14.0, 15.5];
+    let [lent, ready, planned, later] = &actions(&recording, &times)[..] else {
         unreachable!();
     };
     assert_eq!(*lent, [Action::Dial(Some("10.88.0.98:50051".into()))]);
     assert_eq!(*ready, []);
+    assert_eq!(*planned, []);
     assert_eq!(*later, [Action::Dial(None)]);
 
     recording.goal.server = Server::Existing;
@@ -252,5 +254,5 @@ fn a_finished_unpack_job_brings_a_new_nudge() {
         matches!(nudges[1][..], [Action::Nudge { .. }]),
         "{nudges:?}"
     );
-    assert_ne!(nudges[0], nudges[1]);
+    assert_eq!(nudges[0], []);
 }
