@@ -60,7 +60,7 @@ impl Assistant {
     }
 
     /// A catalog's pod listens long before its probe lets the Service lead to it, and OLM redials ever more rarely.
-    /// So OLM is given the pod's own address until the operator runs.
+    /// So OLM is given the pod's own address until the CSV has succeeded, or for [`LONGEST_SHORTCUT`].
     fn dial(&mut self, goal: &Goal, seen: &Observation, now: Duration) -> Option<Action> {
         if goal.server == Server::Existing {
             return None;
@@ -84,8 +84,8 @@ impl Assistant {
         }
 
         let service_works = ready_for >= SERVICE_DELAY;
-        // A new address drops the connection, which OLM needs until it has made the plan. It also costs requests, and
-        // OLM allows itself few, so it would hold up the installs beside this one.
+        // Each change of address drops OLM's connection, and spends some of the five requests a second that OLM allows
+        // itself for all installs together.
         let operator = goal.operator.as_ref();
         let csv = operator.and_then(|operator| seen.csv(operator, &operator.csv));
         let is_olm_done = csv.is_some_and(Csv::has_succeeded);

@@ -16,7 +16,7 @@ const LARGEST_FILE: usize = 4 * MIB;
 
 /// What the step was given: the credentials in its environment, its docker configs and its kubeconfig.
 pub(super) fn learn_own(known: &mut KnownValues, docker_configs: Vec<PathBuf>) {
-    redact::add_those_of_this_process(known);
+    redact::add_own_credentials(known);
     let kubeconfigs = std::env::var_os("KUBECONFIG").unwrap_or_default();
     let paths = std::env::split_paths(&kubeconfigs).chain(docker_configs);
     // A pipe can be read only once. And a push needs no kubeconfig, so one that is gone is no fault.

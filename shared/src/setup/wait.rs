@@ -80,7 +80,7 @@ impl Wait {
                 resource: self.resource_of(target, kube, cx).await?,
                 kube,
                 cx,
-                sight: RefCell::default(),
+                progress: RefCell::default(),
             };
             tokio::select! {
                 outcome = waiter.watch_objects() => outcome?,
@@ -117,7 +117,7 @@ impl Wait {
 
 /// What is known at the moment.
 #[derive(Default)]
-struct Sight {
+struct Progress {
     /// The UIDs of the objects that are not there yet.
     unmet: Vec<String>,
     of_objects: String,
@@ -131,7 +131,7 @@ struct Waiter<'a> {
     resource: Resource,
     kube: &'a Kube,
     cx: &'a Context,
-    sight: RefCell<Sight>,
+    progress: RefCell<Progress>,
 }
 
 impl Waiter<'_> {
@@ -167,10 +167,10 @@ impl Waiter<'_> {
     }
 
     fn is_met(&self, objects: &Snapshot<Value>) -> Result<bool> {
-        let mut sight = self.sight.borrow_mut();
-        sight.unmet.clear();
+        let mut progress = self.progress.borrow_mut();
+        progress.unmet.clear();
         if objects.is_empty() {
-            sight.of_objects = self.absence();
+            progress.of_objects = self.absence();
             return Ok(matches!(self.wait.awaited, Awaited::Deletion));
         }
         for (name, object) in objects {
@@ -180,16 +180,16 @@ impl Waiter<'_> {
                 Verdict::Failed(why) => {
                     return Err(Error::failed(why)
                         .about(subject)
-                        .with_lines(sight.of_pods.take()));
+                        .with_lines(progress.of_pods.take()));
                 }
                 Verdict::Pending(why) => {
-                    sight.of_objects = format!("{subject}: {why}");
+                    progress.of_objects = format!("{subject}: {why}");
                     let uid = object["metadata"]["uid"].as_str().unwrap_or_default();
-                    sight.unmet.push(uid.into());
+                    progress.unmet.push(uid.into());
                 }
             }
         }
-        Ok(sight.unmet.is_empty())
+        Ok(progress.unmet.is_empty())
     }
 
     fn absence(&self) -> String {
@@ -208,12 +208,12 @@ impl Waiter<'_> {
 
     /// A timeout quotes it.
     fn show(&self) {
-        let mut sight = self.sight.borrow_mut();
-        let state = match &sight.of_pods {
-            Some(trouble) => format!("{}; {trouble}", one_line(&sight.of_objects, 250)),
-            None => sight.of_objects.clone(),
+        let mut progress = self.progress.borrow_mut();
+        let state = match &progress.of_pods {
+            Some(trouble) => format!("{}; {trouble}", one_line(&progress.of_objects, 250)),
+            None => progress.of_objects.clone(),
         };
-        sight.trail.note(&state);
+        progress.trail.note(&state);
     }
 
     /// Ends only when a pod of an awaited object is not going to run.
@@ -228,7 +228,7 @@ impl Waiter<'_> {
         let owner = self.target.to_string();
         loop {
             sleep(interval).await;
-            if !self.wait.awaited.needs_pods() || self.sight.borrow().unmet.is_empty() {
+            if !self.wait.awaited.needs_pods() || self.progress.borrow().unmet.is_empty() {
                 continue;
             }
             // The pods only add to what the objects say, so the wait goes on without them.
@@ -241,7 +241,7 @@ impl Waiter<'_> {
             {
                 return error;
             }
-            self.sight.borrow_mut().of_pods = ours.map(|trouble| trouble.message);
+            self.progress.borrow_mut().of_pods = ours.map(|trouble| trouble.message);
             self.show();
         }
     }
@@ -260,7 +260,7 @@ impl Waiter<'_> {
         let namespace = pod.namespace.as_deref().unwrap_or_default();
         let mut object = pod.clone();
         for _ in 0..MOST_OWNERS {
-            if self.sight.borrow().unmet.contains(&object.uid) {
+            if self.progress.borrow().unmet.contains(&object.uid) {
                 return true;
             }
             let Some(owner) = self.owner_of(&object, namespace).await else {

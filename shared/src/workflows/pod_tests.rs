@@ -142,7 +142,7 @@ async fn values_to_hide(kubeconfig: &str, cx: &Context) -> Result<KnownValues> {
     let kube = cx.run(Kube::from_kubeconfig(kubeconfig, cx)).await?;
     let mut known = gather::values_of_secrets(&kube, cx).await?;
     known.add_entry(secret::KUBECONFIG, kubeconfig.as_bytes());
-    redact::add_those_of_this_process(&mut known);
+    redact::add_own_credentials(&mut known);
     Ok(known)
 }
 

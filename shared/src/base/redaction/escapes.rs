@@ -125,6 +125,9 @@ fn unicode(text: &[u8], letter: usize) -> Option<(Meaning, usize)> {
         return Some((Meaning::Character(character), letter + 5));
     }
     let next_letter = skip(text, letter + 5, |byte| byte == b'\\');
+    if at(text, next_letter) != b'u' {
+        return None;
+    }
     let mut decoded = char::decode_utf16([first, unit_after(next_letter)?]);
     Some((Meaning::Character(decoded.next()?.ok()?), next_letter + 5))
 }

@@ -44,7 +44,7 @@ use std::sync::Arc;
 use regex::bytes::{Regex, RegexBuilder};
 
 pub(crate) use keys::{is_credential_key, is_key_store, is_login_file};
-pub(crate) use known::{ExactValues, KnownValues};
+pub(crate) use known::{GivenValues, KnownValues};
 pub(crate) use stream::Piece;
 
 /// What stands in place of a credential.

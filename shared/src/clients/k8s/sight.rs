@@ -21,9 +21,11 @@ pub(crate) enum Update {
     Refused(Error),
 }
 
+/// The objects of one watch.
 pub(crate) struct Sight<T> {
     /// `None` while we cannot see the objects.
     pub(crate) objects: Option<Snapshot<T>>,
+    /// Which faults end the wait if they last.
     is_refusal: fn(&Error) -> bool,
     refused_since: Option<Instant>,
 }

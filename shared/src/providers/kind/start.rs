@@ -115,7 +115,7 @@ fn cause_in(printed: &str) -> Option<String> {
 /// The nodes get our environment's proxy, and kubeadm prints its token.
 fn redactor() -> Redactor {
     let mut known = KnownValues::default();
-    redact::add_those_of_this_process(&mut known);
+    redact::add_own_credentials(&mut known);
     known.redactor()
 }
 

@@ -1,7 +1,7 @@
 //! Credentials that are known by their value, such as those in a cluster's Secrets.
 
 mod entries;
-mod exact;
+mod given;
 mod index;
 mod search;
 #[cfg(test)]
@@ -13,7 +13,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::percent_decode_str;
 
-pub(crate) use self::exact::ExactValues;
+pub(crate) use self::given::GivenValues;
 pub(super) use self::index::Index;
 pub(super) use self::search::find;
 use super::{Redactor, credentials_in, encoded, is_credential, values};

@@ -46,7 +46,7 @@ impl Credentials {
 
     /// Hides every copy of the credentials found so far, and of those that we logged in with.
     pub(super) fn redactor(&mut self) -> Redactor {
-        redact::add_those_of_this_process(&mut self.values);
+        redact::add_own_credentials(&mut self.values);
         self.values.redactor()
     }
 }

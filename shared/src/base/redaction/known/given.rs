@@ -1,5 +1,6 @@
 //! Hides given values in a message. Unlike a `Redactor`, it does not judge whether they are credentials.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::search::places;
@@ -7,19 +8,27 @@ use super::{Index, LONGEST, SHORTEST};
 use crate::base::redaction::HIDDEN;
 use crate::base::redaction::escapes::MOST_LAYERS;
 
-pub(crate) struct ExactValues(Option<Index>);
+const LETTERS_IN_A_PART: usize = LONGEST / char::MAX.len_utf8();
 
-impl ExactValues {
+pub(crate) struct GivenValues(Option<Index>);
+
+impl GivenValues {
     pub(crate) fn of<'a>(values: impl IntoIterator<Item = &'a String>) -> Self {
-        let mut parts: Vec<Arc<[u8]>> = Vec::new();
+        let mut parts = BTreeSet::new();
         for value in values {
-            let value = value.trim().as_bytes();
+            let letters = Vec::from_iter(value.chars());
             // A whole file is too long for the index. Its last part overlaps the one before, so that none is short.
-            parts.extend(value.chunks_exact(LONGEST).map(Arc::from));
-            parts.extend(value.rchunks(LONGEST).take(1).map(Arc::from));
+            let last_part = letters.rchunks(LETTERS_IN_A_PART).take(1);
+            for part in letters.chunks_exact(LETTERS_IN_A_PART).chain(last_part) {
+                let part = String::from_iter(part);
+                // As it is quoted on one line. The index then also knows that line with its escapes undone.
+                parts.insert(part.escape_debug().to_string());
+                parts.insert(part);
+            }
         }
         parts.retain(|part| part.len() >= SHORTEST);
-        Self(Index::of(parts))
+        let parts = parts.iter().map(|part| Arc::from(part.as_bytes()));
+        Self(Index::of(parts.collect()))
     }
 
     /// Values that touch or overlap are hidden as one.
@@ -51,8 +60,16 @@ mod tests {
     #[test]
     fn a_value_is_hidden_whole_however_a_server_quotes_it() {
         let file: String = (0..20_000).map(|line| format!("{line}\n")).collect();
-        let values = ["it's a \"p&ss~\"\n", "abcdefgh1234", "1234wxyzWXYZ", &file];
-        let search = ExactValues::of(&values.map(String::from));
+        let (file, config) = (file.trim(), "user: a&b\nurl: /a%2Fb\\c\ntoken: d");
+        let values = [
+            "it's a \"p&ss~\"",
+            "abcdefgh1234",
+            "1234wxyzWXYZ",
+            file,
+            config,
+            "pass\u{a0}word",
+        ];
+        let search = GivenValues::of(&values.map(String::from));
         for quoted in [
             r#"it's a "p&ss~""#,
             r#"it's a \"p\u0026ss~\""#,
@@ -61,10 +78,15 @@ mod tests {
             "it%27s%20a%20%22p%26ss~%22",
             "YWJjZGVmZ2gxMjM0",
             "abcdefgh1234wxyzWXYZ",
-            file.trim(),
-            &file.trim().replace('\n', "\\n"),
+            &config.escape_debug().to_string(),
+            r"user: a\u0026b\nurl: /a%2Fb\\c\ntoken: d",
+            r"pass\u{a0}word",
+            file,
+            &file.replace('\n', "\\n"),
         ] {
             assert_eq!(search.hide_in(&format!("é: {quoted}.")), "é: [hidden].");
         }
+        let half_a_pair = "%25 \\ud83d\nde00";
+        assert_eq!(search.hide_in(half_a_pair), half_a_pair);
     }
 }
