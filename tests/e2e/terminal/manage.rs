@@ -143,6 +143,8 @@ fn status_says_what_a_cluster_waits_for_its_urls_and_what_to_do_next() {
             ready.contains("API:      https://") && ready.contains("cluster-steps shell demo"),
             "{ready}"
         );
+        // A fixed time, pasted as it is, could shorten the cluster's life.
+        assert!(ready.contains("extend demo --ttl TIME_FROM_NOW"), "{ready}");
         desk.steps("status dmeo")
             .run()
             .exits(1)

@@ -281,6 +281,16 @@ fn a_mistake_is_refused_with_its_line_and_the_nearest_word_before_anything_is_as
 }
 
 #[test]
+fn a_release_that_a_mistake_in_the_file_stops_says_how_to_get_round_it() {
+    let desk = Desk::claim();
+    desk.create("demo", "").run().ok();
+    let folder = project(CLAIMS.replacen("workflow", "workflw", 1));
+    let inside = desk.steps("release demo").inside(&folder).run();
+    inside.exits(2).says("run this outside its folder");
+    desk.steps("release demo").run().ok();
+}
+
+#[test]
 fn a_cloned_file_cannot_choose_a_login_or_publish_a_file_of_the_users() {
     let desk = Desk::claim();
     for (keys, cause) in [

@@ -49,7 +49,8 @@ pub(super) fn resolve(name: Option<&str>, flags: &ScopeFlags) -> Result<(String,
 
 pub(super) fn everywhere(flags: &ScopeFlags) -> Result<Scope> {
     let typed = flags.logins();
-    let project = Project::find()?;
+    let way_round = "To do without the project file, run this outside its folder.";
+    let project = Project::find().map_err(|error| error.with_line(way_round))?;
     let mut places = Vec::from_iter(surrounding_place(flags));
     for cluster in project.iter().flat_map(|project| &project.clusters) {
         places.push(place_of(cluster.provider.name, &typed, &cluster.logins()));

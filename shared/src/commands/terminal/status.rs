@@ -116,7 +116,7 @@ fn next_steps(name: &str, state: State, flags: &str) -> Vec<String> {
         State::Provisioning => vec!["Wait for the install, or give up on it:".into(), release],
         State::Ready => vec![
             format!("cluster-steps shell {name}{flags}"),
-            format!("cluster-steps extend {name} --ttl 1h{flags}"),
+            format!("cluster-steps extend {name} --ttl TIME_FROM_NOW{flags}"),
             release,
         ],
         State::Failed => vec![
